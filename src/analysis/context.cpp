@@ -1,0 +1,48 @@
+#include "analysis/context.hpp"
+
+#include <elf.h>
+
+#include "cuda/followers.hpp"
+#include "support/lists.hpp"
+#include "support/path.hpp"
+
+namespace imgcheck {
+
+Context::Context(Subject subject, Start how)
+    : Subject(std::move(subject)), start(std::move(how)), machine(machine_of_architecture(image.architecture)) {
+    for (Program& program : find_programs({image, tree, inventory, start}, settings.workloads))
+        runs.push_back({std::move(program)});
+    // An image without CUDA is not started by NVIDIA's runtime, so it keeps the cache that it came with.
+    const bool is_running = image.target.transport == Transport::in_place;
+    system =
+        has_cuda() ? start_container(tree, environment, settings.host, machine, is_running) : System::as_shipped(tree);
+    for (Run& one : runs) one = run(std::move(one.program));
+}
+
+Run Context::run(Program program) const {
+    if (program.cpu_build || !program.skipped.empty()) return {std::move(program)};
+    Resolution resolution =
+        resolve(system, program.workload, binder, cuda_follower(system.tree, inventory, program.workload.environment));
+    return {std::move(program), std::move(resolution)};
+}
+
+bool Context::has_cuda() const {
+    return !inventory.installations().empty() || !inventory.catalog.libraries_like("libcuda.so*").empty() ||
+           std::ranges::any_of(runs, [](const Run& one) { return one.program.uses_gpu(); });
+}
+
+bool Context::requires_feature(std::string_view feature) const { return contains(settings.required_features, feature); }
+
+bool Context::is_loadable(const Lookup& file) const {
+    const ElfFacts* elf = file.elf();
+    return elf && elf->machine == machine && elf->type == ET_DYN && !elf->is_pie && elf->defect.empty() &&
+           elf->header_defect.empty();
+}
+
+std::string Context::origin_of(const std::string& path) const {
+    const Node* node = tree.find(path).node;
+    const std::string layer = node ? image.describe_layer(node->layer) : "";
+    return layer.empty() ? "" : " (" + layer + ")";
+}
+
+}  // namespace imgcheck

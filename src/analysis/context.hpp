@@ -1,0 +1,52 @@
+#pragma once
+
+#include "cuda/host.hpp"
+#include "frameworks/programs.hpp"
+#include "loader/resolver.hpp"
+
+namespace imgcheck {
+
+/// What the user says about an image's purpose.
+struct Settings {
+    Host host;
+    Strings required_features;
+    std::vector<DeclaredWorkload> workloads;
+};
+
+/// A program, and what the loader does with it.
+struct Run {
+    Program program;
+    Resolution resolution;
+};
+
+/// An image with its variables and files as they are, or as a fix would leave them.
+struct Subject {
+    const Image& image;
+    const Inventory& inventory;
+    const Settings& settings;
+    Binder& binder;
+    Environment environment;
+    FileTree tree;
+};
+
+/// A subject started in one way, with each of its programs resolved.
+struct Context : Subject {
+    Context(Subject subject, Start how);
+    Context(const Context&) = delete;
+    Context& operator=(const Context&) = delete;
+
+    Start start;
+    std::uint16_t machine;
+    System system;
+    std::vector<Run> runs;
+
+    Run run(Program program) const;
+    bool has_cuda() const;
+    bool requires_feature(std::string_view feature) const;
+    /// Whether the loader can use this file as a library on the image's machine.
+    bool is_loadable(const Lookup& file) const;
+    /// " (layer 3: RUN …)" for a file, or nothing.
+    std::string origin_of(const std::string& path) const;
+};
+
+}  // namespace imgcheck

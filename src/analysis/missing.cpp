@@ -1,0 +1,69 @@
+// Why a library was not found.
+#include "analysis/copies.hpp"
+#include "analysis/faults.hpp"
+#include "cuda/driver.hpp"
+#include "support/lists.hpp"
+#include "support/path.hpp"
+
+namespace imgcheck {
+namespace {
+
+/// An installed wheel that lists a file of this name which is gone.
+const Package* robbed_wheel(const Context& context, const Program& program, const std::string& name) {
+    if (!program.python) return nullptr;
+    return find_first(context.inventory.packages.all(), [&](const Package& package) {
+        const auto is_gone = [&](const OwnedFile& file) {
+            return file.path.ends_with("/" + name) && !context.tree.exists(file.path);
+        };
+        return package.manager == Manager::pip && contains(program.python->search_path, package.root) &&
+               std::ranges::any_of(package.files, is_gone);
+    });
+}
+
+bool was_deleted(const Context& context, const std::string& name) {
+    return std::ranges::any_of(context.tree.removals(), [&](const Removal& removal) {
+        return !removal.replaced && removal.path.ends_with("/" + name);
+    });
+}
+
+}  // namespace
+
+bool classify_missing(const Context& context, Fault& fault) {
+    const Program& program = fault.run->program;
+    const std::string name = base_name(fault.library);
+    const LoadedObject* requester = fault.requester < 0 ? nullptr : &fault.run->resolution.object(fault.requester);
+    if (is_driver_library(name)) {
+        fault.cause = Cause::no_driver;
+        return !context.settings.host.has_no_gpu || fault.weight == Weight::start;
+    }
+    if (name.starts_with("libtorch_cuda_") && requester && program.is_guessed) {
+        fault.cause = Cause::foreign_extension;
+        fault.shortfall = "it needs `" + name + "`, which this torch does not have";
+        return true;
+    }
+    if (const Package* wheel = robbed_wheel(context, program, name)) {
+        fault.cause = Cause::wheel_conflict;
+        fault.packages = {wheel};
+        return true;
+    }
+    if (!has(fault.library, "/")) fault.copies = fitting_copies(context, program, name);
+    const auto is_foreign = [&](const std::string& path) { return is_foreign_copy(program, path); };
+    if (!fault.copies.empty() && (fault.weight <= Weight::gpu || !std::ranges::all_of(fault.copies, is_foreign))) {
+        fault.cause = Cause::off_path;
+        return true;
+    }
+    // The file that asks for it may itself be another major's, written over the right one.
+    if (requester && component_of(requester->real_path)) fault.packages = rival_wheels(context, requester->real_path);
+    if (requester && !fault.packages.empty() && component_of(name)) {
+        fault.cause = Cause::wheel_conflict;
+        fault.winner = requester;
+        fault.shortfall = "it needs `" + name + "`";
+        fault.library = requester->name;
+    } else {
+        fault.cause =
+            other_majors(context, name).empty() || was_deleted(context, name) ? Cause::absent : Cause::wrong_major;
+    }
+    return true;
+}
+
+}  // namespace imgcheck

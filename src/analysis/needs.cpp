@@ -1,0 +1,73 @@
+#include "analysis/needs.hpp"
+
+#include "cuda/driver.hpp"
+#include "support/error.hpp"
+#include "support/lists.hpp"
+#include "support/path.hpp"
+#include "support/prose.hpp"
+
+namespace imgcheck {
+namespace {
+
+// NVIDIA's own libraries never count: they hold code in forms that their fat binaries do not show.
+bool is_core(const Program& program, const LoadedObject& object, bool is_fallback) {
+    if (object.elf->device_code.empty() || is_cuda_library(object.real_path)) return false;
+    if (matches_any(program.core_libraries, base_name(object.real_path))) return true;
+    if (program.framework == "package" || program.framework == "bitsandbytes")
+        return is_within(object.real_path, program.directory);
+    return is_fallback && program.framework == "native";
+}
+
+ProgramNeeds needs_of(const Run& run) {
+    ProgramNeeds needs{&run, run.program.cuda.major()};
+    for (const bool is_fallback : {false, true}) {
+        if (!needs.code.empty()) break;
+        for (const LoadedObject& object : run.resolution.objects) {
+            const std::vector<int> majors =
+                library_stem(object.name) == "cudart" ? cuda_majors_of(object.elf->soname) : std::vector<int>();
+            if (!majors.empty() && !object.unloaded) needs.cuda_major = std::max(needs.cuda_major, majors.front());
+            if (!is_core(run.program, object, is_fallback)) continue;
+            for (const DeviceCode& code : object.elf->device_code) add_unique(needs.code, code);
+            if (needs.core_library.empty()) needs.core_library = base_name(object.real_path);
+        }
+    }
+    // A program with the runtime linked in shows its toolkit only by its PTX.
+    for (const DeviceCode& code : needs.cuda_major == 0 ? needs.code : std::vector<DeviceCode>()) {
+        if (code.is_ptx) needs.cuda_major = std::max(needs.cuda_major, cuda_of_ptx(code.ptx_version).major());
+    }
+    std::ranges::sort(needs.code);
+    return needs;
+}
+
+}  // namespace
+
+Coverage ProgramNeeds::coverage(int capability) const {
+    if (capability < lowest_capability(cuda_major)) return {};
+    return code.empty() ? Coverage{true} : coverage_of(code, capability);
+}
+
+Version ProgramNeeds::driver(int capability) const {
+    const Version floor = cuda_major == 0 ? Version() : driver_floor(cuda_major);
+    if (capability == 0) return floor;
+    const int ptx = coverage(capability).ptx_version;
+    return ptx == 0 ? floor : std::max(floor, paired_driver(cuda_of_ptx(ptx)));
+}
+
+std::string ProgramNeeds::limit() const { return code.empty() ? fmt::format("CUDA {}", cuda_major) : core_library; }
+
+std::string ProgramNeeds::code_listing() const {
+    Strings names;
+    for (const DeviceCode& one : code) add_unique(names, one.name());
+    return listing(names, 24);
+}
+
+std::vector<ProgramNeeds> find_needs(const Context& context) {
+    std::vector<ProgramNeeds> all;
+    for (const Run& run : context.runs) {
+        ProgramNeeds needs = run.program.uses_gpu() ? needs_of(run) : ProgramNeeds();
+        if (needs.cuda_major != 0 || !needs.code.empty()) all.push_back(std::move(needs));
+    }
+    return all;
+}
+
+}  // namespace imgcheck

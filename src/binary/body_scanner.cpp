@@ -1,0 +1,181 @@
+// `.nv_fatbin` is a run of containers, each a 16-byte header and a chain of entries: one cubin or PTX text for one
+// architecture. An entry's header gives its target and size, so nothing is decompressed. In a stream the section table
+// comes too late to locate them, so containers are recognised by their magic and checked against it afterwards.
+#include "binary/body_scanner.hpp"
+
+#include <algorithm>
+
+#include "binary/elf_parser.hpp"
+#include "support/bytes.hpp"
+#include "support/lists.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr std::uint64_t container_magic = 0x0010'0001'ba55'ed50;  // with version 1 and header size 16
+constexpr std::size_t container_header_size = 16;
+constexpr std::size_t container_alignment = 8;
+constexpr std::size_t longest_library_name = 64;
+constexpr std::size_t most_records = 1 << 18;
+
+struct EntryHeader {
+    std::uint16_t kind;
+    std::uint16_t format;
+    std::uint32_t header_size;
+    std::uint64_t payload_size;
+    std::uint64_t unused_compression;
+    std::uint16_t minor;
+    std::uint16_t major;
+    std::uint32_t arch;
+    std::uint64_t unused_name;
+    std::uint64_t flags;
+};
+constexpr std::uint16_t ptx_kind = 1;
+constexpr std::uint16_t cubin_kind = 2;
+constexpr std::uint64_t exact_arch_flag = 0x100000;
+constexpr std::uint64_t family_flag = 0x200000;
+
+/// The offset of the first container, or of the first bytes that are too few to tell.
+std::size_t find_container(std::string_view bytes) {
+    std::size_t at = 0;
+    for (; at + container_header_size <= bytes.size(); at += container_alignment) {
+        std::uint64_t word = 0;
+        std::memcpy(&word, bytes.data() + at, sizeof word);
+        if (word == container_magic) break;
+    }
+    return at;
+}
+
+bool lies_in(const std::optional<std::vector<ByteRange>>& sections, std::uint64_t offset) {
+    return !sections || std::ranges::any_of(*sections, [&](const ByteRange& range) { return range.holds(offset); });
+}
+
+auto fat_binary_sections(const ElfLayout& layout) { return layout.sections({".nv_fatbin", "__nv_relfatbin"}); }
+
+auto string_sections(const ElfLayout& layout) { return layout.sections({".rodata"}); }
+
+}  // namespace
+
+bool wants_library_names(std::string_view base_name) {
+    static const Strings patterns{"libcudnn*", "libctranslate2*", "libonnxruntime_providers_cuda*", "libnvinfer.so*"};
+    return matches_any(patterns, base_name);
+}
+
+void BodyScanner::start_at(std::uint64_t offset) {
+    position_ = offset;
+    container_end_ = 0;
+    pending_.clear();
+    name_overlap_.clear();
+}
+
+void BodyScanner::feed(std::uint64_t offset, std::string_view bytes) {
+    if (!pending_.empty()) {
+        const std::string joined = pending_.append(bytes.substr(0, 2 * sizeof(EntryHeader)));
+        consume(position_, joined);
+        if (bytes.size() <= 2 * sizeof(EntryHeader)) return;
+    }
+    consume(offset, bytes);
+}
+
+void BodyScanner::consume(std::uint64_t offset, std::string_view bytes) {
+    pending_.clear();
+    while (position_ < offset + bytes.size()) {
+        const std::string_view rest = bytes.substr(position_ - offset);
+        if (rest.size() < (in_fat_binary() ? sizeof(EntryHeader) : container_header_size)) {
+            pending_ = rest;
+            return;
+        }
+        if (in_fat_binary()) {
+            read_entry(rest);
+        } else if (const std::size_t gap = find_container(rest); gap > 0) {
+            if (find_names_) search_names(position_, rest.substr(0, gap));
+            position_ += gap;
+        } else {
+            container_start_ = position_;
+            position_ += container_header_size;
+            container_end_ = position_ + load<std::uint64_t>(rest, 8);
+            name_overlap_.clear();
+        }
+    }
+}
+
+void BodyScanner::read_entry(std::string_view header) {
+    const auto entry = load<EntryHeader>(header);
+    const std::uint64_t room = container_end_ - position_;
+    if (entry.header_size < sizeof entry || entry.header_size > room || entry.payload_size > room - entry.header_size) {
+        container_end_ = 0;  // the magic was a coincidence, such as a constant in code
+        return;
+    }
+    position_ += entry.header_size + entry.payload_size;
+    if ((entry.kind != ptx_kind && entry.kind != cubin_kind) || code_by_container_.size() >= most_records) return;
+    DeviceCode code{.is_ptx = entry.kind == ptx_kind, .arch = static_cast<std::uint16_t>(entry.arch)};
+    if (entry.flags & exact_arch_flag) code.suffix = 'a';
+    if (entry.flags & family_flag) code.suffix = 'f';
+    if (code.is_ptx) code.ptx_version = static_cast<std::uint16_t>(entry.major * 10 + entry.minor);
+    auto& targets = code_by_container_[container_start_];
+    if (targets.size() < 256) add_unique(targets, code);
+}
+
+void BodyScanner::search_names(std::uint64_t offset, std::string_view bytes) {
+    const auto search = [this](std::uint64_t start, std::string_view text) {
+        constexpr std::string_view mark = ".so.";
+        for (std::size_t at = text.find(mark); at != std::string_view::npos; at = text.find(mark, at + 1)) {
+            const std::size_t window = at - std::min(at, longest_library_name / 2);
+            const std::string_view around = text.substr(window, longest_library_name);
+            const std::size_t first = around.rfind('\0', at - window) + 1;
+            const std::size_t end = around.find('\0', at - window);
+            if (end == std::string_view::npos || names_by_offset_.size() >= most_records) continue;
+            const std::string_view name = around.substr(first, end - first);
+            if (matches("lib*.so.*[0-9]", name) && !has(name, " ")) names_by_offset_[start + window + first] = name;
+        }
+    };
+    const std::size_t carried = name_overlap_.size();
+    search(offset - carried, name_overlap_.append(bytes.substr(0, longest_library_name)));
+    search(offset, bytes);
+    if (bytes.size() > longest_library_name) name_overlap_ = bytes.substr(bytes.size() - longest_library_name);
+    name_overlap_.erase(0, name_overlap_.size() - std::min(name_overlap_.size(), longest_library_name));
+}
+
+void BodyScanner::finish(const ElfLayout& layout, ElfFacts& facts) const {
+    if (code_by_container_.empty() && names_by_offset_.empty()) return;
+    const auto fat_binaries = fat_binary_sections(layout);
+    for (const auto& [offset, targets] : code_by_container_) {
+        if (lies_in(fat_binaries, offset)) append(facts.device_code, targets);
+    }
+    std::ranges::sort(facts.device_code);
+    facts.device_code = {facts.device_code.begin(), std::unique(facts.device_code.begin(), facts.device_code.end())};
+    const auto strings = string_sections(layout);
+    for (const auto& [offset, name] : names_by_offset_) {
+        if (lies_in(strings, offset) && facts.named_libraries.size() < 256) add_unique(facts.named_libraries, name);
+    }
+}
+
+ElfFacts read_elf_file(const File& file, bool find_names) {
+    FileSource source(file);
+    ElfFacts facts = parse_elf(source).facts;
+    if (!facts.has_dynamic_section || !facts.defect.empty()) return facts;
+    const ElfLayout layout(source);
+    std::vector<ByteRange> ranges = fat_binary_sections(layout).value_or(std::vector<ByteRange>{{0, source.size()}});
+    if (find_names) append(ranges, string_sections(layout).value_or(std::vector<ByteRange>()));
+
+    BodyScanner scanner(find_names);
+    std::string buffer;
+    for (const ByteRange& range : ranges) {
+        scanner.start_at(range.offset);
+        // Containers follow each other, so after one a small read finds the next. Reads grow only across other data.
+        constexpr std::uint64_t smallest = 256;
+        for (std::uint64_t chunk = smallest; scanner.position() < range.end();) {
+            const std::uint64_t offset = scanner.position();
+            buffer.resize(std::min(chunk, range.end() - offset));
+            buffer.resize(file.read_at(offset, buffer));
+            if (buffer.empty()) break;
+            scanner.feed(offset, buffer);
+            chunk =
+                scanner.position() > offset + buffer.size() ? smallest : std::min<std::uint64_t>(chunk * 4, 1 << 18);
+        }
+    }
+    scanner.finish(layout, facts);
+    return facts;
+}
+
+}  // namespace imgcheck

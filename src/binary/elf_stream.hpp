@@ -1,0 +1,36 @@
+#pragma once
+
+#include "binary/body_scanner.hpp"
+#include "binary/elf_parser.hpp"
+
+namespace imgcheck {
+
+/// Parses an ELF file that can only be read forwards, keeping just the parts in which linkers put the tables.
+class ElfStream : private ByteSource {
+public:
+    /// Enough of a file to hold its ELF header and program headers.
+    static constexpr std::size_t start_size = 8192;
+
+    /// `start` is the first `start_size` bytes, or all of a smaller file. `also_keep` is what earlier passes wanted.
+    ElfStream(std::uint64_t file_size, std::string_view start, bool find_names, std::vector<ByteRange> also_keep = {});
+
+    /// The bytes that follow those already given.
+    void feed(std::string_view bytes);
+    ParsedElf finish();
+
+private:
+    struct Kept {
+        ByteRange range;
+        std::string bytes;
+    };
+
+    std::string_view fetch(ByteRange range) override;
+    std::vector<ByteRange> likely_tables(std::string_view start) const;
+
+    std::vector<Kept> kept_;
+    BodyScanner body_;
+    std::uint64_t offset_ = 0;
+    bool is_loadable_ = false;
+};
+
+}  // namespace imgcheck

@@ -1,0 +1,4 @@
+#include "cli/command.hpp"
+namespace imgcheck {
+CommandSpec init_command() { return {"init", "", {}, {"x"}, nullptr}; }
+}  // namespace imgcheck

@@ -1,0 +1,34 @@
+#include "cli/progress_bar.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "support/prose.hpp"
+
+namespace imgcheck {
+
+void ProgressBar::update(std::uint64_t done, std::uint64_t total) {
+    constexpr std::uint64_t width = 30;
+    const std::lock_guard lock(mutex_);
+    const auto now = std::chrono::steady_clock::now();
+    if (now < next_draw_) return;
+    next_draw_ = now + std::chrono::milliseconds(100);
+    if (!isatty(STDERR_FILENO)) return;
+    const std::string bar =
+        total == 0 ? "" : fmt::format("[{:<{}}] ", std::string(std::min(done, total) * width / total, '='), width);
+    std::ignore = std::fputs(fmt::format("\r\x1b[Kreading layers {}{}{}", bar, human_size(done),
+                                         total == 0 ? "" : " of " + human_size(total))
+                                 .c_str(),
+                             stderr);
+    is_shown_ = true;
+}
+
+void ProgressBar::clear() {
+    const std::lock_guard lock(mutex_);
+    if (is_shown_) std::ignore = std::fputs("\r\x1b[K", stderr);
+    is_shown_ = false;
+}
+
+}  // namespace imgcheck

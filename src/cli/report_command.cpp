@@ -1,0 +1,30 @@
+#include "cli/shared_options.hpp"
+
+namespace imgcheck {
+namespace {
+
+int run_report(const Arguments& arguments) {
+    check_report_options(arguments);
+    std::vector<Json> reports;
+    for (const std::string& path : arguments.all("files")) reports.push_back(read_report(path));
+    Json merged = merge_reports(reports);
+    if (arguments.has("baseline")) apply_baseline(merged, read_report(arguments.text("baseline")));
+    const RenderOptions options = render_options(arguments);
+    write_reports(merged, arguments, options);
+    return exit_status_of(merged, options.fail_on);
+}
+
+}  // namespace
+
+CommandSpec report_command() {
+    const Options own{{"files", "FILE", "Reports of `scan --format json`", true, true},
+                      {"--baseline", "FILE", "An earlier JSON report, whose findings do not fail"},
+                      fail_on_option()};
+    return {"report",
+            "Merge saved JSON reports, and render them in any format",
+            combined({own, report_options()}),
+            {"imgcheck report shard-*.json --report html=fleet.html"},
+            run_report};
+}
+
+}  // namespace imgcheck

@@ -1,0 +1,105 @@
+#include "cuda/host.hpp"
+
+#include <elf.h>
+
+#include "cuda/driver.hpp"
+#include "support/error.hpp"
+#include "support/lists.hpp"
+#include "support/path.hpp"
+#include "support/prose.hpp"
+
+namespace imgcheck {
+namespace {
+
+const Strings runtime_names{"docker", "cdi", "gke", "wsl2"};
+
+/// Stands for the host's file, of which only the name and the look of its symbols are known.
+Node host_file(const DriverLibrary& library, std::uint16_t machine) {
+    // Made once and kept, since resolutions point into them.
+    static std::map<std::pair<std::string_view, std::uint16_t>, std::shared_ptr<const FileBody>> bodies;
+    auto& body = bodies[{library.soname, machine}];
+    if (!body) {
+        body = std::make_shared<FileBody>(
+            FileBody{.elf = ElfFacts{.machine = machine,
+                                     .type = ET_DYN,
+                                     .has_dynamic_section = true,
+                                     .soname = std::string(library.soname),
+                                     .export_patterns = {std::string(library.symbol_pattern)}}});
+    }
+    return {.kind = EntryKind::file, .layer = -1, .size = sizeof(Elf64_Ehdr), .body = body};
+}
+
+void claim_running_driver(FileTree& tree, std::uint16_t machine) {
+    Strings directories = default_directories(tree, machine);
+    append(directories, {"/usr/local/nvidia/lib", gke_driver_directory, "/usr/lib/wsl/lib"});
+    for (const DriverLibrary& library : driver_libraries()) {
+        for (const std::string& directory : directories) {
+            const Lookup file = tree.find(join_path(directory, library.soname));
+            if (file && driver_kind(file) == DriverKind::baked) tree.put(file.real_path, host_file(library, machine));
+        }
+    }
+}
+
+}  // namespace
+
+Runtime parse_runtime(std::string_view text) {
+    const auto found = std::ranges::find(runtime_names, text);
+    if (found == runtime_names.end()) fail("unknown runtime `{}`: use {}", text, listing(runtime_names, 4, "or"));
+    return static_cast<Runtime>(found - runtime_names.begin());
+}
+
+std::string_view runtime_name(Runtime runtime) { return runtime_names.at(static_cast<std::size_t>(runtime)); }
+
+Host Host::parse(const Strings& gpus, const std::string& driver, const std::string& runtime) {
+    Host host{.driver = Version::parse(driver), .runtime = runtime.empty() ? Runtime::docker : parse_runtime(runtime)};
+    if (!driver.empty() && (host.driver.text() != driver || host.driver.major() < 100)) {
+        fail("`{}` is not a driver version such as 535 or 535.104.05", driver);
+    }
+    for (const std::string& name : gpus) {
+        if (name == "none") host.has_no_gpu = true;
+        if (name != "none") host.gpus.push_back(parse_gpu(name));
+    }
+    if (host.has_no_gpu && (!host.gpus.empty() || host.driver))
+        fail("`--gpu none` cannot be combined with a GPU or a driver");
+    return host;
+}
+
+bool Host::has_driver_below(const Version& needed) const {
+    return driver && (driver.size() == 1 ? driver.major() < needed.major() : driver < needed);
+}
+
+const Strings& all_capabilities() {
+    static const Strings capabilities{"compute", "utility", "video", "graphics", "display", "ngx", "compat32"};
+    return capabilities;
+}
+
+Strings granted_capabilities(const Environment& environment) {
+    const Strings asked = words(environment.get("NVIDIA_DRIVER_CAPABILITIES"), ", ");
+    const bool is_legacy_image = environment.is_set("CUDA_VERSION") && !environment.is_set("NVIDIA_REQUIRE_CUDA");
+    if (contains(asked, "all") || (is_legacy_image && !environment.is_set("NVIDIA_DRIVER_CAPABILITIES")))
+        return all_capabilities();
+    return asked.empty() ? Strings{"compute", "utility"} : asked;
+}
+
+System start_container(FileTree tree, const Environment& environment, const Host& host, std::uint16_t machine,
+                       bool is_running) {
+    System system = System::as_shipped(std::move(tree));
+    if (host.has_no_gpu) return system;
+    if (is_running) claim_running_driver(system.tree, machine);
+    const Strings capabilities = host.reads_nvidia_variables() ? granted_capabilities(environment) : all_capabilities();
+    std::string directory = default_directories(system.tree, machine).front();
+    if (!directory.starts_with("/usr")) directory.insert(0, "/usr");
+    if (host.runtime == Runtime::gke) directory = gke_driver_directory;
+    for (const DriverLibrary& library : driver_libraries()) {
+        if (!contains(capabilities, library.capability)) continue;
+        system.tree.put(join_path(directory, library.soname), host_file(library, machine));
+        if (library.soname != cuda_driver) continue;
+        system.tree.put(directory + "/libcuda.so",
+                        {.kind = EntryKind::symlink, .layer = -1, .link_target = cuda_driver});
+    }
+    if (host.rebuilds_cache())
+        system.run_ldconfig(machine, host.runtime == Runtime::cdi ? Strings{directory} : Strings());
+    return system;
+}
+
+}  // namespace imgcheck

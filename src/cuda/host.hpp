@@ -1,0 +1,45 @@
+#pragma once
+
+#include "cuda/gpus.hpp"
+#include "loader/system.hpp"
+#include "support/environment.hpp"
+
+namespace imgcheck {
+
+enum class Runtime : std::uint8_t { docker, cdi, gke, wsl2 };
+
+Runtime parse_runtime(std::string_view text);
+std::string_view runtime_name(Runtime runtime);
+
+/// The machine that an image is meant for.
+struct Host {
+    std::vector<Gpu> gpus;
+    /// `--gpu none`: no driver at all.
+    bool has_no_gpu = false;
+    Version driver;
+    Runtime runtime = Runtime::docker;
+
+    /// Takes the words of --gpu, --driver and --runtime.
+    static Host parse(const Strings& gpus, const std::string& driver, const std::string& runtime);
+
+    /// False if the driver is unknown. A bare branch such as 525 stands for its later releases, not for its first.
+    bool has_driver_below(const Version& needed) const;
+    /// Whether NVIDIA_DRIVER_CAPABILITIES and NVIDIA_REQUIRE_* have any effect.
+    bool reads_nvidia_variables() const {
+        return !has_no_gpu && (runtime == Runtime::docker || runtime == Runtime::wsl2);
+    }
+    bool rebuilds_cache() const { return !has_no_gpu && runtime != Runtime::gke; }
+};
+
+constexpr const char* gke_driver_directory = "/usr/local/nvidia/lib64";
+
+/// The capabilities that the runtime grants for these variables.
+Strings granted_capabilities(const Environment& environment);
+const Strings& all_capabilities();
+
+/// The container as the runtime starts it: with the host's driver, and usually a rebuilt ld.so.cache.
+/// `is_running` means that a real driver in the usual places is the host's already.
+System start_container(FileTree tree, const Environment& environment, const Host& host, std::uint16_t machine,
+                       bool is_running);
+
+}  // namespace imgcheck

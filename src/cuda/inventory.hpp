@@ -1,0 +1,45 @@
+#pragma once
+
+#include "packages/catalog.hpp"
+#include "packages/packages.hpp"
+
+namespace imgcheck {
+
+/// CUDA libraries that were installed together.
+struct Installation {
+    /// Of CUDA. Only the major, or nothing, where the files do not say more.
+    Version version;
+    std::string root;
+    /// "system", "pip", "conda", "julia" or "bundled".
+    std::string source;
+    /// If it holds nothing of the toolkit itself, what it holds: "cuDNN 8.6.0".
+    Strings add_ons;
+    std::uint64_t size = 0;
+    /// The layer that brought most of it.
+    int layer = 0;
+    Strings files;
+};
+
+/// All that is installed in an image. It does not depend on variables, so a simulated fix reuses it.
+class Inventory {
+public:
+    explicit Inventory(const FileTree& tree);
+
+    const Catalog catalog;
+    const Packages packages;
+    const std::vector<Installation>& installations() const { return installations_; }
+
+    /// The version of one of NVIDIA's libraries, from its package, file name or header. It may be unknown.
+    Version release_of(const Lookup& file) const;
+    /// The CUDA major that it was built for, or 0. A soname often does not tell, but what the library needs can.
+    int cuda_major_of(const Lookup& file) const;
+
+private:
+    Installation locate(const Lookup& file) const;
+    void find_version(Installation& installation) const;
+
+    const FileTree& tree_;
+    std::vector<Installation> installations_;
+};
+
+}  // namespace imgcheck

@@ -1,0 +1,75 @@
+#include "engine/engine.hpp"
+
+#include "support/error.hpp"
+#include "support/lists.hpp"
+#include "support/prose.hpp"
+
+namespace imgcheck {
+
+Engine::Engine(std::string name) : name_(std::move(name)) {
+    if (!is_one_of(name_, {"docker", "podman", "buildah"})) {
+        fail("unknown engine `{}`: use docker, podman or buildah", name_);
+    }
+    if (find_program(name_).empty()) fail("{} is not installed", name_);
+}
+
+std::string Engine::trouble() const {
+    const ProcessResult result = run_process({.arguments = {name_, "version"}, .time_limit = std::chrono::seconds(30)});
+    return result.succeeded() ? "" : fmt::format("{} does not answer: {}", name_, result.failure());
+}
+
+std::vector<Engine> Engine::available(const Strings& names) {
+    std::vector<Engine> engines;
+    for (const std::string& name : names) {
+        if (!find_program(name).empty() && Engine(name).trouble().empty()) engines.emplace_back(name);
+    }
+    return engines;
+}
+
+Engine Engine::choose(const std::string& wanted, const Strings& names) {
+    if (!wanted.empty() && !contains(names, wanted)) {
+        fail("`{}` cannot be used for this: use {}", wanted, listing(names, names.size(), "or"));
+    }
+    Strings reasons;
+    for (const std::string& name : wanted.empty() ? names : Strings{wanted}) {
+        reasons.push_back(find_program(name).empty() ? name + " is not installed" : Engine(name).trouble());
+        if (reasons.back().empty()) return Engine(name);
+    }
+    fail("no container engine can be used: {}", join(reasons, "; "));
+}
+
+std::string Engine::transport() const { return name_ == "docker" ? "docker-daemon:" : "containers-storage:"; }
+
+ProcessResult Engine::run(Strings arguments) const {
+    arguments.insert(arguments.begin(), name_);
+    return run_process({.arguments = std::move(arguments)});
+}
+
+std::string Engine::require(Strings arguments) const {
+    const std::string action = arguments.front();
+    ProcessResult result = run(std::move(arguments));
+    if (!result.succeeded()) fail("`{} {}` failed: {}", name_, action, result.failure());
+    return std::move(result.output);
+}
+
+bool Engine::has_image(const std::string& reference) const {
+    return run({"inspect", "--type", "image", "--", reference}).succeeded();
+}
+
+std::string Engine::image_id(const std::string& reference) const {
+    const char* field = name_ == "buildah" ? "{{.FromImageID}}" : "{{.Id}}";
+    return std::string(trim(require({"inspect", "--type", "image", "--format", field, "--", reference})));
+}
+
+std::unique_ptr<Reader> Engine::save(const std::string& reference) const {
+    if (name_ == "buildah")
+        return stream_process({{name_, "push", "-q", "--", reference, "docker-archive:/dev/stdout"}});
+    return stream_process({{name_, "save", "--", reference}});
+}
+
+void Engine::load(const std::string& docker_archive) const {
+    require(name_ == "buildah" ? Strings{"pull", "docker-archive:" + docker_archive}
+                               : Strings{"load", "-i", docker_archive});
+}
+
+}  // namespace imgcheck

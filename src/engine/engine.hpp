@@ -1,0 +1,39 @@
+#pragma once
+
+#include "engine/process.hpp"
+
+namespace imgcheck {
+
+/// Docker, Podman or Buildah, driven through its command line.
+class Engine {
+public:
+    /// Fails unless `name` is one of the three and is installed.
+    explicit Engine(std::string name);
+    /// Those of `names` that are installed and answer.
+    static std::vector<Engine> available(const Strings& names = {"docker", "podman", "buildah"});
+    /// The engine called `wanted`, or if that is empty the first available of `names`. Fails with the reason for each.
+    static Engine choose(const std::string& wanted, const Strings& names);
+
+    const std::string& name() const { return name_; }
+    /// "docker-daemon:" or "containers-storage:".
+    std::string transport() const;
+
+    ProcessResult run(Strings arguments) const;
+    /// The standard output. Fails if the engine does.
+    std::string require(Strings arguments) const;
+
+    bool has_image(const std::string& reference) const;
+    /// Fails if the engine does not have it.
+    std::string image_id(const std::string& reference) const;
+    /// The image as a Docker archive.
+    std::unique_ptr<Reader> save(const std::string& reference) const;
+    void load(const std::string& docker_archive) const;
+
+private:
+    /// Why it cannot be used, or nothing.
+    std::string trouble() const;
+
+    std::string name_;
+};
+
+}  // namespace imgcheck

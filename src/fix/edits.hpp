@@ -1,0 +1,38 @@
+#pragma once
+
+#include "analysis/context.hpp"
+#include "rules/finding.hpp"
+
+namespace imgcheck {
+
+/// The subject as it would be after these edits.
+Subject with_edits(const Subject& subject, const Remedy& edits);
+
+/// Whether a fix may make this edit at all. It never adds stubs, a compat driver, or an entry that the loader would
+/// split or expand, and never removes the directories in which GKE mounts the driver.
+bool is_permitted(const Subject& subject, const Edit& edit);
+
+/// The net effect of some edits.
+struct Changes {
+    struct Variable {
+        std::string name;
+        std::string old_value;
+        /// Nothing if it is removed.
+        std::optional<std::string> value;
+    };
+
+    std::vector<Variable> variables;
+    /// From the name in `link_directory` to the file.
+    std::map<std::string, std::string> links;
+
+    Changes() = default;
+    Changes(const Subject& subject, const Remedy& edits);
+    bool empty() const { return variables.empty() && links.empty(); }
+
+    /// A shell command that makes the links, or nothing.
+    std::string link_command() const;
+    /// RUN and ENV lines to add at the end of a Dockerfile.
+    Strings dockerfile_lines() const;
+};
+
+}  // namespace imgcheck

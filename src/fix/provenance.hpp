@@ -1,0 +1,33 @@
+#pragma once
+
+#include "dockerfile/build.hpp"
+#include "image/image.hpp"
+#include "rules/finding.hpp"
+
+// Which parts of a Dockerfile made which parts of an image.
+namespace imgcheck {
+
+struct DockerfileChoice {
+    std::string path;
+    /// Empty to go by the image's history, and else by the last stage.
+    std::string target;
+    Variables arguments;
+};
+
+/// Reads and parses the file. Failures name it. `image` may be null.
+Build open_build(const DockerfileChoice& choice, const Image* image);
+
+/// The Dockerfile or Containerfile in a directory, or nothing.
+std::string default_dockerfile(const std::string& directory);
+
+/// The variables of a base image with which the build gives `name` this value, or nothing if there are none.
+std::optional<VariableLookup> base_that_gives(const Build& build, const Image& image, const std::string& name,
+                                              const std::optional<std::string>& value);
+
+/// The instruction that made a layer, or nothing if the base image or another file did.
+std::optional<std::size_t> instruction_of_layer(const Build& build, const Image& image, int layer);
+
+/// The instruction to point at for a finding.
+const Instruction& instruction_for(const Build& build, const Image& image, const Finding& finding);
+
+}  // namespace imgcheck

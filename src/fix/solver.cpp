@@ -1,0 +1,134 @@
+#include "fix/solver.hpp"
+
+#include "fix/bystanders.hpp"
+#include "support/error.hpp"
+#include "support/lists.hpp"
+
+namespace imgcheck {
+namespace {
+
+/// A fix may reveal a fault that the first one hid, and that one another.
+constexpr int most_follow_ups = 4;
+
+const Finding* same_finding(const Findings& findings, const Finding& finding) {
+    return find_first(findings, [&](const Finding& other) { return other.key() == finding.key(); });
+}
+
+/// A finding of `after` that `before` did not have, or had with less severity.
+const Finding* first_regression(const Findings& before, const Findings& after, Severity least) {
+    return find_first(after, [&](const Finding& finding) {
+        const Finding* known = same_finding(before, finding);
+        const auto is_new = [&](const std::string& program) { return !contains(known->programs, program); };
+        return finding.severity >= least &&
+               (!known || known->severity < finding.severity || std::ranges::any_of(finding.programs, is_new));
+    });
+}
+
+}  // namespace
+
+struct Solver::Trial {
+    Remedy edits;
+    Analysis analysis;
+    std::size_t side_changes = 0;
+};
+
+Solver::Solver(const Subject& subject, const Analysis& analysis, bool may_link)
+    : subject_(subject), analysis_(analysis), may_link_(may_link) {}
+
+std::optional<Solver::Trial> Solver::try_edits(Remedy edits, const Analysis& current, const Finding& finding, int depth,
+                                               std::string& objection) const {
+    Trial trial{.analysis = analyze(with_edits(subject_, edits))};
+    trial.edits = std::move(edits);
+    for (;; ++depth) {
+        const Findings& findings = trial.analysis.findings;
+        const Finding* left = same_finding(findings, finding);
+        if (left && left->message == finding.message) return std::nullopt;
+        // A program that now starts may show a lesser fault of its own, and that is still progress.
+        const Finding* next = left ? left : first_regression(current.findings, findings, Severity::warning);
+        if (!next) break;
+        const bool is_own = next->programs.empty() || next->programs == finding.programs;
+        std::string ignored;
+        std::optional<Trial> further = depth < most_follow_ups && is_own
+                                           ? best_trial(trial.edits, trial.analysis, *next, depth + 1, ignored)
+                                           : std::nullopt;
+        if (!further && !left && is_own && next->severity < finding.severity) break;
+        if (!further) {
+            if (objection.empty())
+                objection =
+                    fmt::format("{}: {}", is_own ? "another fault would follow" : "another program needs the opposite",
+                                next->message);
+            return std::nullopt;
+        }
+        trial = std::move(*further);
+    }
+    const SideEffects effects = side_effects(*analysis_.context, *trial.analysis.context);
+    if (objection.empty()) objection = effects.harm;
+    trial.side_changes = effects.changes;
+    return effects.harm.empty() ? std::optional(std::move(trial)) : std::nullopt;
+}
+
+std::optional<Solver::Trial> Solver::best_trial(const Remedy& done, const Analysis& current, const Finding& finding,
+                                                int depth, std::string& objection) const {
+    const std::size_t changes_so_far = side_effects(*analysis_.context, *current.context).changes;
+    std::optional<Trial> best;
+    for (const Remedy& candidate : finding.candidates) {
+        const auto is_allowed = [&](const Edit& edit) {
+            return is_permitted(subject_, edit) && (may_link_ || edit.kind != Edit::Kind::link);
+        };
+        if (candidate.empty() || !std::ranges::all_of(candidate, is_allowed)) continue;
+        Remedy edits = done;
+        append(edits, candidate);
+        std::optional<Trial> trial = try_edits(std::move(edits), current, finding, depth, objection);
+        if (trial && (!best || trial->side_changes < best->side_changes)) best = std::move(trial);
+        if (best && best->side_changes <= changes_so_far) break;
+    }
+    return best;
+}
+
+Cure Solver::cure(const Finding& finding) const {
+    Cure cure;
+    if (std::optional<Trial> trial = best_trial({}, analysis_, finding, 0, cure.objection)) {
+        cure.edits = std::move(trial->edits);
+        cure.side_changes = trial->side_changes;
+    }
+    return cure;
+}
+
+Plan Solver::solve(const Filter& wanted) const {
+    std::optional<Trial> state;
+    const auto current = [&]() -> const Analysis& { return state ? state->analysis : analysis_; };
+    std::map<std::string, std::string> objections;
+    std::vector<std::size_t> step_ends;
+    const auto is_open = [&](const Finding& one) {
+        return wanted(one) && !one.candidates.empty() && !objections.contains(one.key());
+    };
+    while (const Finding* finding = find_first(current().findings, is_open)) {
+        std::optional<Trial> trial =
+            best_trial(state ? state->edits : Remedy(), current(), *finding, 0, objections[finding->key()]);
+        if (!trial) continue;
+        step_ends.push_back(trial->edits.size());
+        state = std::move(trial);
+    }
+    // A later step can make an earlier one needless.
+    for (std::size_t step = step_ends.size(); state && step > 1; --step) {
+        Remedy fewer = state->edits;
+        fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(step > 2 ? step_ends[step - 3] : 0),
+                    fewer.begin() + static_cast<std::ptrdiff_t>(step_ends[step - 2]));
+        Analysis without = analyze(with_edits(subject_, fewer));
+        if (first_regression(state->analysis.findings, without.findings, Severity::warning)) continue;
+        if (side_effects(*analysis_.context, *without.context).harm.empty())
+            state = Trial{std::move(fewer), std::move(without)};
+    }
+
+    Plan plan{.edits = state ? state->edits : Remedy(), .remaining = current().findings};
+    for (const Finding& finding : analysis_.findings) {
+        if (finding.severity != Severity::note && !same_finding(plan.remaining, finding)) plan.fixed.push_back(finding);
+    }
+    for (Finding& finding : plan.remaining) {
+        if (!objections[finding.key()].empty())
+            finding.notes.push_back("no change of variables is safe, because " + objections[finding.key()]);
+    }
+    return plan;
+}
+
+}  // namespace imgcheck

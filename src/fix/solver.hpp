@@ -1,0 +1,50 @@
+#pragma once
+
+#include "fix/edits.hpp"
+#include "rules/analyzer.hpp"
+
+namespace imgcheck {
+
+/// The outcome of simulating one finding's candidates.
+struct Cure {
+    /// Empty if none works.
+    Remedy edits;
+    /// How many needs of other files get another library, which was checked to serve them.
+    std::size_t side_changes = 0;
+    /// Why the most obvious candidate was turned down, if it was.
+    std::string objection;
+};
+
+struct Plan {
+    Remedy edits;
+    /// The findings that the edits clear, and those that remain after them.
+    Findings fixed;
+    Findings remaining;
+};
+
+/// Finds changes that clear findings and break nothing, by analysing the image again with each.
+class Solver {
+public:
+    /// Which findings are worth fixing.
+    using Filter = std::function<bool(const Finding&)>;
+
+    Solver(const Subject& subject, const Analysis& analysis, bool may_link = true);
+
+    Cure cure(const Finding& finding) const;
+    /// The smallest set of edits that clears as many findings as can be cleared together.
+    Plan solve(const Filter& wanted) const;
+
+private:
+    struct Trial;
+
+    std::optional<Trial> best_trial(const Remedy& done, const Analysis& current, const Finding& finding, int depth,
+                                    std::string& objection) const;
+    std::optional<Trial> try_edits(Remedy edits, const Analysis& current, const Finding& finding, int depth,
+                                   std::string& objection) const;
+
+    const Subject& subject_;
+    const Analysis& analysis_;
+    bool may_link_;
+};
+
+}  // namespace imgcheck

@@ -1,0 +1,90 @@
+// The entrypoint, and other ELF programs that use CUDA by themselves or through their libraries.
+#include <set>
+
+#include "frameworks/programs.hpp"
+#include "frameworks/site.hpp"
+
+namespace imgcheck {
+namespace {
+
+bool needs_any(const ElfFacts& elf, const std::set<std::string>& names) {
+    return !elf.device_code.empty() || std::ranges::any_of(elf.needed, [&](const std::string& name) {
+        return names.contains(name) || is_cuda_library(name);
+    });
+}
+
+/// The sonames that lead to CUDA. Going by names alone is generous, and resolving decides later.
+std::set<std::string> sonames_using_cuda(const Catalog& catalog) {
+    constexpr int longest_chain = 8;
+    std::set<std::string> names;
+    for (int round = 0; round < longest_chain; ++round) {
+        const std::size_t known = names.size();
+        for (const auto& [path, elf] : catalog.elf_files) {
+            if (!elf->is_program() && !is_tool_path(path) && needs_any(*elf, names))
+                names.insert(elf->soname.empty() ? base_name(path) : elf->soname);
+        }
+        if (names.size() == known) break;
+    }
+    return names;
+}
+
+/// Programs that come with a toolkit, a wheel or a build tree are not what an image is for.
+bool is_incidental(const Scene& scene, const std::string& path) {
+    static const Strings places{"*-packages/*", "/usr/local/cuda*",   "*/artifacts/*", "*/test/*",
+                                "*/tests/*",    "*/samples/*",        "*/examples/*",  "*/libexec/*",
+                                "*/nvidia-*",   "*/torch_shm_manager"};
+    if (is_tool_path(path) || matches_any(places, path)) return true;
+    const Package* owner = scene.inventory.packages.owner(scene.tree.find(path));
+    if (owner && matches_any({"cuda-*", "libcu*", "nvidia-*", "nsight*", "libtorch", "*nvshmem*"}, owner->name))
+        return true;
+    for (std::string directory = dir_name(path); directory != "/"; directory = dir_name(directory)) {
+        if (scene.tree.exists(directory + "/CMakeCache.txt")) return true;
+    }
+    return false;
+}
+
+}  // namespace
+
+Program native_program(const Scene& scene, const std::string& path, const Environment& environment) {
+    const ElfFacts* elf = scene.tree.find(path).elf();
+    Program program{.title = path,
+                    .framework = "native",
+                    .directory = dir_name(path),
+                    .workload = {path, environment},
+                    .cuda = cuda_needed_by(elf)};
+    program.core_libraries = {base_name(scene.tree.real_path(path)), "libggml-cuda*"};
+    // The CUDA runtime is usually linked statically, and opens the driver by name.
+    if (elf && !elf->device_code.empty()) program.open({cuda_driver}, Weight::gpu);
+    return program;
+}
+
+std::vector<Program> find_native_programs(const Scene& scene, bool has_python_framework) {
+    const std::set<std::string> cuda_names = sonames_using_cuda(scene.inventory.catalog);
+    std::vector<Program> programs;
+    std::set<const ElfFacts*> seen;
+    const auto consider = [&](const std::string& path, const Environment& environment, bool is_started,
+                              bool is_command) {
+        const ElfFacts* elf = scene.tree.find(path).elf();
+        if (!elf || !elf->has_dynamic_section || seen.contains(elf) || base_name(path).starts_with("python")) return;
+        Program program = native_program(scene, path, environment);
+        const bool uses_cuda = add_ggml_backends(scene, program) || needs_any(*elf, cuda_names);
+        if (!uses_cuda && !is_command) return;
+        if (!is_started && is_incidental(scene, path)) return;
+        program.is_primary = is_started;
+        if (!uses_cuda) program.framework = "command";
+        seen.insert(elf);
+        programs.push_back(std::move(program));
+    };
+    for (const Invocation& invocation : scene.start.invocations) {
+        consider(invocation.arguments.front(), invocation.environment, true,
+                 &invocation == &scene.start.invocations.back());
+    }
+    for (const auto& [path, elf] : scene.inventory.catalog.elf_files) {
+        if (elf->is_program() && !elf->interpreter.empty()) consider(path, scene.start.environment, false, false);
+    }
+    // With no ENTRYPOINT to go by, the only thing that uses the GPU is what the image is for.
+    if (!scene.image.has_config && !has_python_framework && programs.size() == 1) programs.front().is_primary = true;
+    return programs;
+}
+
+}  // namespace imgcheck

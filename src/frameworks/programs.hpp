@@ -1,0 +1,34 @@
+#pragma once
+
+#include "cuda/inventory.hpp"
+#include "frameworks/program.hpp"
+#include "packages/start.hpp"
+
+namespace imgcheck {
+
+/// A workload that the user describes.
+struct DeclaredWorkload {
+    std::string name;
+    std::string program;
+    /// Libraries that it opens at run time.
+    Strings opens;
+};
+
+/// An image and one way of starting it.
+struct Scene {
+    const Image& image;
+    const FileTree& tree;
+    const Inventory& inventory;
+    const Start& start;
+};
+
+/// Every program that uses the GPU, those that the image is there to run first.
+std::vector<Program> find_programs(const Scene& scene, const std::vector<DeclaredWorkload>& declared);
+
+std::vector<Program> find_native_programs(const Scene& scene, bool has_python_framework);
+Program native_program(const Scene& scene, const std::string& path, const Environment& environment);
+/// Adds the CUDA back ends that llama.cpp and ollama open as plugins. False if the program has none.
+bool add_ggml_backends(const Scene& scene, Program& program);
+std::vector<Program> find_julia(const Scene& scene);
+
+}  // namespace imgcheck

@@ -1,0 +1,96 @@
+// Before it lists GPUs, TensorFlow opens each CUDA library from libtensorflow_framework, whose RUNPATH therefore
+// counts. If one fails it logs a warning and carries on with the CPU. The sonames are in cuda_config.h.
+#include "frameworks/xla.hpp"
+
+namespace imgcheck {
+namespace {
+
+class TensorFlowBuild {
+public:
+    TensorFlowBuild(const Site& site, const std::string& directory)
+        : info_(site.tree.text(directory + "/python/platform/build_info.py")),
+          config_(site.tree.text(directory + "/include/third_party/gpus/cuda/cuda_config.h")) {}
+
+    std::string info(std::string_view name) const { return assigned_value(info_, name); }
+    std::string config(std::string_view name) const { return assigned_value(config_, name); }
+    Version cuda() const { return Version::parse(info("cuda_version")); }
+
+    std::string soname(const std::string& stem) const {
+        const std::string key = uppercase(stem == "cublasLt" ? "cublas" : stem);
+        std::string suffix = config(fmt::format("TF_{}_VERSION", key));
+        if (suffix.empty() && stem == "cudnn") suffix = Version::parse(info("cudnn_version")).first(1).text();
+        return suffix.empty() ? soname_in(stem, cuda()) : fmt::format("lib{}.so.{}", stem, suffix);
+    }
+
+private:
+    std::string_view info_;
+    std::string_view config_;
+};
+
+Version tensorflow_cudnn(const Package* package, const Version& version, int major) {
+    Version floor = package ? package->lowest_accepted("nvidia-cudnn*").first(2) : Version();
+    if (!floor && version >= Version{2, 5} && version < Version{2, 14})
+        floor = version < Version{2, 12} ? Version{8, 1} : Version{8, 6};
+    return floor.major() == major ? floor : Version();
+}
+
+}  // namespace
+
+std::vector<Program> find_tensorflow(const Site& site) {
+    const std::string info_file = site.find("tensorflow/python/platform/build_info.py");
+    if (info_file.empty()) return {};
+    const std::string directory(before(info_file, "/python/platform/"));
+    const Package* package = nullptr;
+    for (const char* name : {"tensorflow", "tensorflow-gpu", "tf-nightly", "tensorflow-cpu"})
+        package = package ? package : site.package(name);
+    const Version version = Version::parse(package ? package->version : "");
+    const TensorFlowBuild build(site, directory);
+    Program program = site.new_program("tensorflow", "TensorFlow " + version.text(), directory);
+    program.cuda = build.cuda();
+    if (build.info("is_cuda_build") == "False") {
+        const bool is_displaced = site.package("tensorflow-cpu") && site.package("tensorflow");
+        program.cpu_build = {is_displaced ? "is tensorflow-cpu, which wrote over the GPU build" : "is a CPU build",
+                             "remove tensorflow-cpu, and install tensorflow[and-cuda]",
+                             "pip uninstall -y tensorflow-cpu tensorflow && pip install 'tensorflow[and-cuda]'",
+                             is_displaced};
+        return {program};
+    }
+    const Strings frameworks = site.tree.glob(directory + "/libtensorflow_framework.so.[0-9]");
+    if (!program.cuda || frameworks.empty()) {
+        program.skipped = program.cuda ? "it has no libtensorflow_framework"
+                                       : "build_info.py does not say which CUDA it was built with";
+        return {program};
+    }
+    const std::string& caller = frameworks.front();
+    const std::string kernels = directory + "/libtensorflow_cc.so." + library_suffix(caller);
+    program.cudnn = tensorflow_cudnn(package, version, Version::parse(library_suffix(build.soname("cudnn"))).major());
+    program.core_libraries = {"libtensorflow_cc.so*", "_pywrap_tensorflow_internal.so",
+                              "lib_pywrap_tensorflow_common.so"};
+
+    for (const std::string& path :
+         {site.module_file(directory, "python/_pywrap_tensorflow_internal"), caller, kernels}) {
+        if (site.tree.exists(path)) program.open({path}, Weight::start);
+    }
+    program.open({cuda_driver}, Weight::gpu, caller);
+    for (const std::string stem :
+         {"cudart", "cublas", "cublasLt", "cufft", "curand", "cusolver", "cusparse", "cudnn"}) {
+        const bool is_dropped = (stem == "curand" && (!version || version >= Version{2, 14})) ||
+                                (stem == "cublasLt" && program.cuda < Version{11});
+        if (!is_dropped) program.open({build.soname(stem)}, Weight::gpu, caller);
+    }
+    // The two libraries have different RUNPATHs, and either may make these calls.
+    const std::string profiler = site.tree.exists(kernels) ? kernels : caller;
+    program.open({build.soname("cupti")}, Weight::optional, caller);
+    program.open({build.soname("cupti"), "libcupti.so"}, Weight::feature, profiler, feature::profiling);
+    if (version >= Version{2, 16}) program.open({"libnccl.so.2"}, Weight::optional, profiler, feature::multi_gpu);
+    if (build.info("is_tensorrt_build") == "True") {
+        program.open({version < Version{2, 12} ? "libnvinfer.so.7" : "libnvinfer.so.8"}, Weight::optional, caller,
+                     feature::tensorrt);
+    }
+    check_xla_tools(site, program,
+                    {build.config("TF_CUDA_TOOLKIT_PATH"),
+                     site.python.is_conda && version >= Version{2, 19} ? site.python.prefix : ""});
+    return {program};
+}
+
+}  // namespace imgcheck

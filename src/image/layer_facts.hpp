@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "binary/elf_facts.hpp"
+
+namespace imgcheck {
+
+enum class EntryKind : std::uint8_t { file, directory, symlink, hard_link, special };
+
+/// What is remembered of a file's content. Hard links share one.
+struct FileBody {
+    std::optional<ElfFacts> elf;
+    /// See kept_text.hpp.
+    std::string text;
+};
+
+struct LayerEntry {
+    /// Absolute, with `.` and `..` folded. Whiteouts keep their `.wh.` names.
+    std::string path;
+    EntryKind kind = EntryKind::file;
+    bool executable = false;
+    std::uint64_t size = 0;
+    std::string link_target;
+    std::shared_ptr<const FileBody> body;
+};
+
+/// All that a scan needs from one layer. It depends on that layer alone, so it can be cached and shared.
+struct LayerFacts {
+    std::vector<LayerEntry> entries;
+};
+
+using SharedFacts = std::shared_ptr<const LayerFacts>;
+
+}  // namespace imgcheck

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "support/text.hpp"
+
+// Scripts reduced to what bears on how a program starts. Values that could be secrets do not survive.
+namespace imgcheck {
+
+/// A shell word whose value cannot be known.
+constexpr std::string_view unknown_word = "$(?)";
+
+/// Valid shell with the same structure, in which only paths, flags and the variables that affect loading keep values.
+std::string reduce_shell_script(std::string_view source);
+
+/// conda-meta/state as `export` commands.
+std::string reduce_conda_state(std::string_view bytes);
+
+/// For an application's Python file: a line "import NAME" for each module in order, and `python_preload_line` if it
+/// loads libraries by hand or starts itself again.
+std::string reduce_python_source(std::string_view source);
+constexpr std::string_view python_preload_line = "preloads";
+
+}  // namespace imgcheck

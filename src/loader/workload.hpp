@@ -1,0 +1,40 @@
+#pragma once
+
+#include "support/environment.hpp"
+
+namespace imgcheck {
+
+/// What is lost if a load fails, worst first.
+enum class Weight : std::uint8_t {
+    start,     // the program fails, and nothing after this is loaded
+    gpu,       // it cannot use the GPU
+    feature,   // one named feature fails
+    optional,  // nothing, unless the user asks for its feature
+};
+
+/// One call of dlopen, or several that are tried in turn.
+struct Load {
+    /// Alternatives, each a library name or a path.
+    Strings names;
+    /// The path of the object that calls dlopen, whose RPATH counts. Empty for the executable.
+    std::string requester;
+    Weight weight = Weight::gpu;
+    std::string feature;
+    bool global = false;
+    bool lazy = false;
+    /// If the load fails over a library whose name matches one of `recover_from`, these are loaded and it is retried.
+    std::vector<Load> recovery;
+    Strings recover_from;
+};
+
+/// One process, as data.
+struct Workload {
+    std::string executable;
+    Environment environment;
+    std::string working_directory = "/";
+    std::vector<Load> loads;
+    /// Symbols that are taken as defined, such as the interpreter's own.
+    Strings assumed_symbols;
+};
+
+}  // namespace imgcheck

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "packages/shell_words.hpp"
+#include "packages/start.hpp"
+
+namespace imgcheck {
+
+/// Follows a command through wrappers, shell scripts and activation to the programs that it runs. Nothing is executed.
+/// The simple forms are understood; what is not is recorded as doubt in the `Start`.
+class Launcher {
+public:
+    Launcher(const FileTree& tree, const Environment& environment, const std::string& directory);
+
+    void run(Strings command);
+    /// Reads the files that bash reads for a terminal.
+    void read_profiles(bool is_login);
+    void activate_conda(const std::string& name_or_prefix);
+    Start finish(std::string manner);
+
+private:
+    /// Whether a branch is taken.
+    enum class Truth : std::uint8_t { no, maybe, yes };
+    class Script;
+
+    void read_script(std::string_view text, const std::string& path);
+    void source(const std::string& path, const Strings& arguments);
+    void run_shell(const Strings& command);
+    void run_program(Strings command);
+    /// Strips `env`, `gosu`, `conda run` and the like from the front. False if there is none.
+    bool unwrap(Strings& command);
+    void activate_virtual_environment(const std::string& prefix);
+    void assign(const std::string& name, const std::optional<std::string>& value);
+    void export_value(const std::string& name, const std::string& value);
+    void doubt();
+
+    const FileTree& tree_;
+    ShellState state_;
+    Start start_;
+    /// Inside a branch that may not be taken.
+    bool is_conditional_ = false;
+    int depth_ = 0;
+    int scripts_read_ = 0;
+};
+
+}  // namespace imgcheck

@@ -1,0 +1,261 @@
+// The control flow of shell scripts, as far as it can be decided from the image's files and variables.
+#include "packages/launcher.hpp"
+#include "support/lists.hpp"
+#include "support/path.hpp"
+#include "support/shell.hpp"
+
+namespace imgcheck {
+
+class Launcher::Script {
+public:
+    Script(Launcher& launcher, Strings tokens)
+        : launcher_(launcher), state_(launcher.state_), tokens_(std::move(tokens)) {}
+
+    void run() {
+        const bool was_conditional = launcher_.is_conditional_;
+        blocks_.push_back({.runs = was_conditional ? Truth::maybe : Truth::yes});
+        for (int steps = 0; at_ < tokens_.size() && steps < most_steps && !has_ended_; ++steps) step();
+        launcher_.is_conditional_ = was_conditional;
+    }
+
+private:
+    static constexpr int most_steps = 20'000;
+
+    struct Block {
+        Truth runs = Truth::yes;
+        /// Whether an earlier branch of this `if` ran.
+        Truth taken = Truth::no;
+        /// For a `for` loop: its variable, the values still to come, and where its body starts.
+        std::string variable;
+        Strings values;
+        std::size_t body = 0;
+    };
+
+    static Truth negated(Truth truth) { return truth == Truth::maybe ? truth : truth_of(truth == Truth::no); }
+    static Truth truth_of(bool value) { return value ? Truth::yes : Truth::no; }
+
+    Truth reachability() const { return std::ranges::min(blocks_, {}, &Block::runs).runs; }
+
+    void step() {
+        const std::string& token = tokens_[at_];
+        if (is_shell_operator(token)) {
+            if (token == ";") gate_ = Truth::yes;
+            ++at_;
+            return;
+        }
+        const bool defines_function =
+            token == "function" || (at_ + 2 < tokens_.size() && tokens_[at_ + 1] == "(" && tokens_[at_ + 2] == ")");
+        if (defines_function) {
+            // Calls are not followed, so the body counts as something that may run.
+            while (at_ < tokens_.size() && tokens_[at_++] != "{") {
+            }
+            blocks_.push_back({.runs = Truth::maybe});
+        } else if (!keyword(token)) {
+            run_list();
+        }
+    }
+
+    bool keyword(const std::string& token) {
+        if (!is_one_of(token, {"if", "elif", "else", "then", "do", "while", "until", "case", "{", "for", "fi", "esac",
+                               "}", "done"}))
+            return false;
+        ++at_;
+        if (token == "if") blocks_.emplace_back();
+        if (is_one_of(token, {"if", "elif", "else"}) && blocks_.size() > 1) branch(token != "else");
+        if (is_one_of(token, {"while", "until", "case"})) blocks_.push_back({.runs = Truth::maybe});
+        if (token == "case") next_command();
+        if (token == "{") blocks_.push_back({.runs = std::exchange(gate_, Truth::yes)});
+        if (token == "for") start_loop();
+        if (is_one_of(token, {"fi", "esac", "}", "done"}) && blocks_.size() > 1 && !next_round()) blocks_.pop_back();
+        return true;
+    }
+
+    void branch(bool has_condition) {
+        blocks_.back().runs = negated(blocks_.back().taken);
+        const Truth condition = has_condition ? run_list() : Truth::yes;
+        Block& block = blocks_.back();
+        block.runs = std::min(block.runs, condition);
+        block.taken = std::max(block.taken, condition);
+    }
+
+    void start_loop() {
+        const Strings header = next_command();
+        Block loop{.runs = Truth::maybe, .variable = header.empty() ? "" : header.front(), .body = at_};
+        for (std::size_t i = 2; i < header.size(); ++i) {
+            const std::optional<std::string> pattern = expand_word(header[i], state_);
+            if (pattern && pattern->starts_with('/')) append(loop.values, launcher_.tree_.glob(*pattern));
+            if (pattern && pattern->starts_with('/')) loop.runs = truth_of(!loop.values.empty());
+        }
+        state_.unknown.insert(loop.variable);
+        blocks_.push_back(std::move(loop));
+        next_round();
+    }
+
+    bool next_round() {
+        Block& loop = blocks_.back();
+        if (loop.values.empty()) return false;
+        launcher_.assign(loop.variable, loop.values.front());
+        loop.values.erase(loop.values.begin());
+        at_ = loop.body;
+        return true;
+    }
+
+    Strings next_command() {
+        Strings command;
+        while (at_ < tokens_.size() && !is_shell_operator(tokens_[at_])) command.push_back(tokens_[at_++]);
+        return command;
+    }
+
+    /// Commands joined by && and ||.
+    Truth run_list() {
+        Truth status = Truth::yes;
+        for (bool is_and = true; at_ < tokens_.size();) {
+            const Truth gate = is_and ? status : negated(status);
+            if (tokens_[at_] == "{") {
+                gate_ = gate;
+                break;
+            }
+            const Truth result = run_command(next_command(), std::min(gate, reachability()));
+            status = is_and ? std::min(status, result) : std::max(status, result);
+            if (at_ == tokens_.size() || !is_one_of(tokens_[at_], {"&&", "||"})) break;
+            is_and = tokens_[at_++] == "&&";
+        }
+        return status;
+    }
+
+    Truth test(const Strings& words) const {
+        Strings values;
+        for (const std::string& word : words) {
+            const std::optional<std::string> value = expand_word(word, state_);
+            if (!value) return Truth::maybe;
+            if (*value != "]" && *value != "]]") values.push_back(*value);
+        }
+        if (!values.empty() && values.front() == "!") return negated(test({words.begin() + 1, words.end()}));
+        if (values.size() == 1) return truth_of(!values[0].empty());
+        if (values.size() == 3 && is_one_of(values[1], {"=", "==", "!="}))
+            return truth_of((values[0] == values[2]) == (values[1] != "!="));
+        if (values.size() != 2) return Truth::maybe;
+        if (values[0] == "-z" || values[0] == "-n") return truth_of(values[1].empty() == (values[0] == "-z"));
+        const std::string path = join_path(state_.directory, values[1]);
+        // The runtime adds devices and the driver.
+        if (!is_one_of(values[0], {"-d", "-f", "-e", "-r", "-x", "-s"}) ||
+            matches_any({"/dev/*", "/proc/*", "/sys/*", "*nvidia*"}, path)) {
+            return launcher_.tree_.is_directory(path) && values[0] == "-d" ? Truth::yes : Truth::maybe;
+        }
+        return truth_of(launcher_.tree_.exists(path));
+    }
+
+    void assign_word(const std::string& word, bool exports) {
+        const bool appends = before(word, "=").ends_with('+');
+        const std::string name(trim(before(word, "="), "+"));
+        if (!is_variable_name(name)) {
+            if (!word.starts_with('-')) launcher_.doubt();  // export $(cat .env)
+            return;
+        }
+        if (has(word, "="))
+            launcher_.assign(name, expand_word((appends ? "${" + name + "}" : "").append(after(word, "=")), state_));
+        if (exports) state_.exported.insert(name);
+    }
+
+    Strings expand_all(const Strings& words) const {
+        Strings values;
+        for (const std::string& word : words) {
+            if (is_one_of(trim(word, "\""), {"$@", "${@}", "$*"})) {
+                values.insert(values.end(), state_.arguments.begin() + 1, state_.arguments.end());
+            } else if (word != ">") {
+                values.push_back(expand_word(word, state_).value_or(""));
+            }
+        }
+        return values;
+    }
+
+    Truth run_command(Strings words, Truth runs) {
+        if (words.empty() || runs == Truth::no) return Truth::maybe;
+        if (words.front() == "!")
+            return negated(run_command({words.begin() + 1, words.end()}, runs)) == Truth::yes ? Truth::yes
+                                                                                              : Truth::maybe;
+        if (is_one_of(words.front(), {"[", "[[", "test"})) return test({words.begin() + 1, words.end()});
+        launcher_.is_conditional_ = runs == Truth::maybe;
+        const auto name =
+            std::ranges::find_if(words, [](const std::string& word) { return !matches("[A-Za-z_]*=*", word); });
+        const Strings assignments(words.begin(), name);
+        words.erase(words.begin(), name);
+        // Assignments before a command hold for that command only.
+        const std::optional<ShellState> outer =
+            words.empty() || assignments.empty() ? std::nullopt : std::optional(state_);
+        for (const std::string& word : assignments) assign_word(word, !words.empty());
+        const bool is_understood = words.empty() || builtin(words, runs);
+        if (!is_understood) external(words);
+        if (outer) state_ = *outer;
+        // In `cd /app && python x.py` the first command is expected to succeed; in a condition nothing can be assumed.
+        return is_understood || !is_in_condition() ? Truth::yes : Truth::maybe;
+    }
+
+    bool is_in_condition() const {
+        const auto next = std::find_if(tokens_.begin() + static_cast<std::ptrdiff_t>(at_), tokens_.end(),
+                                       [](const std::string& token) { return token == ";"; });
+        return (at_ < tokens_.size() && tokens_[at_] == "||") ||
+               (next != tokens_.end() && next + 1 != tokens_.end() && next[1] == "then");
+    }
+
+    bool builtin(const Strings& words, Truth runs) {
+        const std::string& name = words.front();
+        const Strings rest(words.begin() + 1, words.end());
+        const Strings values = expand_all(rest);
+        if (is_one_of(name, {"export", "declare", "local", "readonly", "typeset"})) {
+            for (const std::string& word : rest) assign_word(word, name == "export" || contains(rest, "-x"));
+        } else if (name == "unset") {
+            for (const std::string& variable : runs == Truth::yes ? rest : Strings()) state_.variables.unset(variable);
+            if (runs != Truth::yes && contains(rest, "LD_LIBRARY_PATH")) launcher_.doubt();
+        } else if ((name == "source" || name == ".") && !values.empty()) {
+            const std::string found =
+                has(values[0], "/") ? "" : launcher_.tree_.which(values[0], state_.variables.entries("PATH"));
+            launcher_.source(found.empty() ? join_path(state_.directory, values[0]) : found,
+                             {values.begin() + 1, values.end()});
+        } else if (name == "eval") {
+            if (!matches_any({"*conda*", "*mamba*", "*$__*"}, join(rest, " "))) launcher_.doubt();
+        } else if (is_one_of(base_name(name), {"conda", "mamba", "micromamba"}) && !values.empty() &&
+                   values[0] == "activate") {
+            launcher_.activate_conda(values.size() > 1 ? values[1] : "");
+        } else if (name == "cd" && !values.empty()) {
+            state_.directory = fold_path(join_path(state_.directory, values[0]));
+        } else if (name == "exit" || name == "return") {
+            has_ended_ = runs == Truth::yes;
+        } else {
+            return is_one_of(name, {"set", "shopt", "echo", "printf", "true", ":", "trap", "umask", "ulimit"});
+        }
+        return true;
+    }
+
+    void external(const Strings& words) {
+        static const Strings installers{"pip* install *", "* -m pip install *", "uv pip install *", "uv sync*",
+                                        "apt* install *", "conda install *",    "*mamba install *", "ln *.so*",
+                                        "cp *.so*",       "ln *lib*",           "ldconfig /*"};
+        const Strings command = expand_all(words);
+        if (matches_any(installers, join(words, " ")) && launcher_.start_.installing_script.empty()) {
+            launcher_.start_.installing_script = state_.source.empty() ? "the image's command" : state_.source;
+        }
+        if (command.empty() || command.front().empty()) return;
+        launcher_.run(command);
+        has_ended_ = words.front() == "exec" && command.size() > 1 && !launcher_.is_conditional_;
+    }
+
+    Launcher& launcher_;
+    ShellState& state_;
+    Strings tokens_;
+    std::size_t at_ = 0;
+    std::vector<Block> blocks_;
+    /// Whether the `{ … }` that comes next runs.
+    Truth gate_ = Truth::yes;
+    bool has_ended_ = false;
+};
+
+void Launcher::read_script(std::string_view text, const std::string& path) {
+    constexpr int most_scripts = 300;
+    if (text.empty() || ++scripts_read_ > most_scripts) return;
+    std::string outer = std::exchange(state_.source, path);
+    Script(*this, shell_tokens(text)).run();
+    state_.source = std::move(outer);
+}
+
+}  // namespace imgcheck

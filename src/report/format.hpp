@@ -1,0 +1,31 @@
+#pragma once
+
+#include "support/json.hpp"
+
+// Each format renders the JSON of `scan` or `validate`. All text in it may come from an image, and is untrusted.
+namespace imgcheck {
+
+struct RenderOptions {
+    bool color = false;
+    /// Findings at or above this fail: "error", "warning" or "never".
+    std::string fail_on = "error";
+};
+
+// One file each.
+#define IMGCHECK_FORMATS(X) X(text) X(json) X(sarif) X(junit) X(gitlab) X(github) X(markdown) X(html)
+
+#define IMGCHECK_DECLARE_FORMAT(name) std::string render_##name(const Json& report, const RenderOptions& options);
+IMGCHECK_FORMATS(IMGCHECK_DECLARE_FORMAT)
+
+using Renderer = std::string (*)(const Json& report, const RenderOptions& options);
+
+Strings format_names();
+/// Fails with the nearest name.
+Renderer find_format(std::string_view name);
+
+/// Text for the JSON of `why` and of `diff`.
+std::string render_why(const Json& answer, const RenderOptions& options);
+std::string render_difference(const Json& difference, const RenderOptions& options);
+std::string render_difference_markdown(const Json& difference);
+
+}  // namespace imgcheck

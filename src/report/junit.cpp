@@ -1,0 +1,62 @@
+// One suite for each image. GitLab drops cases with the same name, and shows only the text of a case's child.
+#include "report/content.hpp"
+
+namespace imgcheck {
+namespace {
+
+struct TestCase {
+    std::string name;
+    /// "failure", "error", "skipped", "system-out", or empty.
+    std::string outcome;
+    Strings text;
+};
+
+std::vector<TestCase> test_cases(const Json& image, const RenderOptions& options) {
+    std::vector<TestCase> cases;
+    for (const Json& stage : image["stages"].items()) {
+        const std::string& status = stage["status"].text();
+        cases.push_back({stage_title(stage),
+                         status == "passed" ? "system-out" : replace_all(status, "failed", "failure"),
+                         {stage["detail"].text()}});
+    }
+    if (!cases.empty()) return cases;
+    for (const Json& finding : image["findings"].items()) {
+        const char* outcome = is_failing(finding, options) ? "failure" : "system-out";
+        TestCase& added =
+            cases.emplace_back(TestCase{fmt::format("{}: {}", finding["rule"].text(), finding["message"].text()),
+                                        image["error"].is_string() ? "error" : outcome,
+                                        {finding["message"].text()}});
+        append(added.text, details_of(finding));
+    }
+    for (const std::string& check : image["skipped"].texts()) cases.push_back({check, "skipped", {check}});
+    if (count_findings(image, "error") == 0) cases.push_back({"no errors"});
+    return cases;
+}
+
+}  // namespace
+
+std::string render_junit(const Json& report, const RenderOptions& options) {
+    std::string out = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"imgcheck\">\n";
+    for (const Json& image : images_of(report)) {
+        const std::string target = escape_markup(image["target"].text());
+        std::vector<TestCase> cases = test_cases(image, options);
+        const auto count = [&](const char* outcome) { return std::ranges::count(cases, outcome, &TestCase::outcome); };
+        out += fmt::format("  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n",
+                           target, cases.size(), count("failure"), count("error"), count("skipped"));
+        Strings names;
+        for (auto& [name, outcome, text] : cases) {
+            names.push_back(name);
+            if (const auto times = std::ranges::count(names, name); times > 1) name += fmt::format(" ({})", times);
+            for (std::string& line : text) line = escape_markup(line);
+            out += fmt::format(R"(    <testcase classname="{}" name="{}" time="0">)", target, escape_markup(name));
+            const std::string attribute =
+                outcome.empty() || outcome == "system-out" ? "" : fmt::format(" message=\"{}\"", text.front());
+            if (!outcome.empty()) out += fmt::format("<{0}{1}>{2}</{0}>", outcome, attribute, join(text, "\n"));
+            out += "</testcase>\n";
+        }
+        out += "  </testsuite>\n";
+    }
+    return out + "</testsuites>\n";
+}
+
+}  // namespace imgcheck

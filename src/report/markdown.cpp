@@ -1,0 +1,53 @@
+#include "report/markdown.hpp"
+
+namespace imgcheck {
+
+std::string escape_markdown(std::string_view text) {
+    std::string out;
+    for (const char c : printable(text)) {
+        if (has("<>&@", {&c, 1})) {
+            out += fmt::format("&#{};", static_cast<int>(c));
+        } else {
+            out.append(has("\\`*_[]|#~$!", {&c, 1}) ? "\\" : "").push_back(c);
+        }
+    }
+    return replace_all(out, "://", "\\://");
+}
+
+std::string markdown_table(const Table& rows) {
+    std::string out;
+    for (const Strings& row : rows) {
+        for (const std::string& cell : row) out += "| " + escape_markdown(cell) + " ";
+        out += "|\n";
+        for (std::size_t i = 0; &row == &rows.front() && i <= row.size(); ++i) out += i < row.size() ? "|---" : "|\n";
+    }
+    return out.empty() ? out : out + "\n";
+}
+
+std::string markdown_finding(const Json& finding) {
+    std::string out = fmt::format("- **{}** ({}): {}{}\n", escape_markdown(finding["severity"].text()),
+                                  escape_markdown(finding["rule"].text()), escape_markdown(finding["message"].text()),
+                                  finding["baseline"].flag() ? " (in the baseline)" : "");
+    if (finding["location"].is_object())
+        out += fmt::format("  - at {}:{}\n", escape_markdown(place_of(finding).first), place_of(finding).second);
+    for (const std::string& detail : details_of(finding)) out += "  - " + escape_markdown(detail) + "\n";
+    return out;
+}
+
+std::string render_markdown(const Json& report, const RenderOptions&) {
+    const Json::Array images = images_of(report);
+    std::string out = "## imgcheck\n\n" + markdown_table(summary_table(images));
+    for (const Json& image : images) {
+        out += fmt::format("### {}\n\n**{}**\n\n", escape_markdown(image["target"].text()),
+                           escape_markdown(summary_of(image)));
+        out += markdown_table(inventory_table(image)) + markdown_table(stage_table(image));
+        if (image["stages"].is_array()) continue;
+        for (const std::string& sentence : needs_of(image)) out += escape_markdown(sentence) + "\n\n";
+        for (const Json& finding : image["findings"].items()) out += markdown_finding(finding);
+        for (const std::string& check : image["skipped"].texts()) out += "- skipped: " + escape_markdown(check) + "\n";
+        out += "\n";
+    }
+    return out;
+}
+
+}  // namespace imgcheck

@@ -1,0 +1,78 @@
+#include "report/terminal.hpp"
+
+#include <map>
+#include <span>
+
+namespace imgcheck {
+namespace {
+
+std::size_t columns_of(std::string_view text) {
+    return static_cast<std::size_t>(std::ranges::count_if(printable(text), [](char c) { return (c & 0xc0) != 0x80; }));
+}
+
+}  // namespace
+
+std::string Terminal::styled(std::string_view style, std::string_view text) const {
+    static const std::map<std::string_view, std::string_view> codes{
+        {"error", "1;31"}, {"failed", "1;31"}, {"warning", "1;33"}, {"skipped", "33"}, {"note", "1;36"},
+        {"help", "1;32"},  {"passed", "32"},   {"strong", "1"},     {"faint", "2"}};
+    return color_ && codes.contains(style) && !text.empty()
+               ? fmt::format("\x1b[{}m{}\x1b[0m", codes.at(style), printable(text))
+               : printable(text);
+}
+
+void Terminal::line(std::string_view style, std::string_view label, std::string_view text) {
+    out_ += styled(style, label) + printable(text) + "\n";
+}
+
+void Terminal::gap() {
+    if (!out_.empty() && !out_.ends_with("\n\n")) out_ += '\n';
+}
+
+void Terminal::table(const Table& rows) {
+    std::map<std::size_t, std::size_t> widths;
+    for (const Strings& row : rows) {
+        for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], columns_of(row[i]));
+    }
+    for (const Strings& row : rows) {
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            const std::string_view style = i == 0 && rows.front().front() == "Status" ? std::string_view(row[i]) : "";
+            out_ += styled(&row == &rows.front() ? "strong" : style, row[i]);
+            out_ += i + 1 < row.size() ? std::string(widths[i] - columns_of(row[i]) + 2, ' ') : "\n";
+        }
+    }
+}
+
+void Terminal::excerpt(const Json& location) {
+    const std::size_t width = std::to_string(location["line"].number() + 3).size();
+    line("faint", std::string(width, ' ') + "--> ",
+         fmt::format("{}:{}", location["file"].text(), location["line"].number()));
+    for (std::int64_t number = location["line"].number(); const std::string& text : location["excerpt"].texts()) {
+        line("faint", fmt::format("{:>{}} | ", number++, width), text);
+    }
+}
+
+void Terminal::finding(const Json& finding) {
+    const std::string& severity = finding["severity"].text();
+    gap();
+    out_ += styled(severity, fmt::format("{}[{}]", severity, finding["rule"].text()));
+    line(severity == "note" ? "" : "strong", ": " + finding["message"].text(),
+         finding["baseline"].flag() && severity != "note" ? " (in the baseline)" : "");
+    if (finding["location"].is_object()) excerpt(finding["location"]);
+    if (finding["chain"].is_string()) plain("  " + finding["chain"].text());
+    for (const std::string& note : finding["notes"].texts())
+        line("note", severity == "note" ? "" : "note", (severity == "note" ? "  " : ": ") + note);
+    if (const Strings programs = finding["programs"].texts(); programs.size() > 1)
+        line("note", "note", ": it also affects " + listing({programs.begin() + 1, programs.end()}, 4));
+
+    const Json& fix = finding["fix"];
+    Strings help = fix.is_object() ? fix["lines"].texts() : Strings{finding["help"].text()};
+    if (fix.is_object()) help.push_back("checked: " + fix["checked"].text());
+    if (finding["command"].is_string())
+        append(help, {"RUN " + finding["command"].text(), "this command was not simulated"});
+    if (help.empty() || help.front().empty() || help.front().starts_with("nothing")) return;
+    line("help", "help", ": " + help.front());
+    for (const std::string& text : std::span(help).subspan(1)) plain("      " + text);
+}
+
+}  // namespace imgcheck

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "rules/rule.hpp"
+
+namespace imgcheck {
+
+struct Analysis {
+    /// For the image's own start.
+    std::unique_ptr<const Context> context;
+    /// Errors first.
+    Findings findings;
+    /// The checks that could not be made, each with its reason.
+    Strings skipped;
+};
+
+/// Runs every rule for every way of starting the subject.
+Analysis analyze(const Subject& subject);
+
+}  // namespace imgcheck

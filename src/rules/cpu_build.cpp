@@ -1,0 +1,66 @@
+#include "rules/wording.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr std::string_view cpu_build_explanation = R"(
+A CPU wheel index left as the default, conda finding no driver during the build, or a CPU wheel installed over the
+GPU one all give a framework that never uses the GPU. Installing a toolkit does not help. CUDA.jl has its own form
+of this: precompiled with no driver and no version preference, it has no runtime.
+
+Some GPU images carry a CPU build on purpose, so this is reported only if it displaced a GPU build, or if the image
+is meant for a GPU and nothing else in it can use one.
+)";
+
+bool is_meant_for_gpu(const Context& context) {
+    const Host& host = context.settings.host;
+    const auto is_nvidias = [](const auto& variable) {
+        return variable.first.starts_with("NVIDIA_") || variable.first == "CUDA_VERSION";
+    };
+    return !host.gpus.empty() || host.driver || !context.inventory.installations().empty() ||
+           std::ranges::any_of(context.environment.variables(), is_nvidias);
+}
+
+Findings check_cpu_build(const Evidence& evidence) {
+    const Context& context = evidence.context;
+    const bool has_gpu_user = std::ranges::any_of(context.runs, [](const Run& run) {
+        const Program& program = run.program;
+        return (program.uses_gpu() && program.framework != "triton") || !program.skipped.empty() ||
+               (program.cpu_build && program.cpu_build->displaced_gpu_build);
+    });
+    Findings findings;
+    for (const Run& run : context.runs) {
+        const std::optional<CpuBuild>& build = run.program.cpu_build;
+        if (!build || context.settings.host.has_no_gpu) continue;
+        if (!build->displaced_gpu_build && (has_gpu_user || !is_meant_for_gpu(context))) continue;
+        Finding& finding = findings.emplace_back(
+            finding_for(run.program, fmt::format("{} {}, so it cannot use the GPU", run.program.title, build->reason)));
+        if (!build->displaced_gpu_build)
+            finding.notes.emplace_back("the image is meant for a GPU, and nothing else in it can use one");
+        finding.subject = run.program.directory;
+        finding.help = build->help;
+        Strings steps = split(replace_all(build->command, " && ", "\n"), "\n");
+        for (std::string& step : steps)
+            step = step.starts_with("pip ") ? pip_command(context, run.program, step.substr(4)) : step;
+        finding.command = join(steps, " && ");
+        context.tree.walk(run.program.directory, [&](const std::string&, const Node& node) {
+            finding.layer = std::max(finding.layer, node.elf() ? node.layer : -1);
+            return true;
+        });
+    }
+    return findings;
+}
+
+}  // namespace
+
+Rule cpu_build_rule() {
+    return {"cpu-build",
+            "a framework in a GPU image was built for the CPU",
+            cpu_build_explanation,
+            {"Torch not compiled with CUDA enabled", "CUDAExecutionProvider' is not in available provider names",
+             "a CUDA-enabled jaxlib is not installed", "could not find an appropriate CUDA runtime",
+             "compiled without GPU support"},
+            check_cpu_build};
+}
+
+}  // namespace imgcheck

@@ -1,0 +1,52 @@
+#include "analysis/copies.hpp"
+#include "rules/wording.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr std::string_view cross_major_link_explanation = R"(
+`ln -s libcublas.so.12 libcublas.so.11` silences "cannot open shared object file" and nothing else. Majors differ in
+their binary interface. A program that links the library fails the loader's version check, and one that opens it at
+run time calls functions with the wrong arguments.
+
+Remove the link. Then install the major that the program was built for, or a build of the program for the major that
+is installed.
+)";
+
+Findings check_cross_major_link(const Evidence& evidence) {
+    const Context& context = evidence.context;
+    Findings findings;
+    for (const std::vector<Fault>& faults : evidence.grouped(Cause::cross_major_link)) {
+        Finding& finding = findings.emplace_back(
+            finding_for(context, faults, "gets another major's library for " + code_listing(libraries_of(faults))));
+        std::vector<std::pair<std::string, std::string>> real_copies;
+        Strings links;
+        for (const Fault& fault : faults) {
+            finding.notes.push_back(fmt::format("{} is really {}", fault.winner->path, fault.winner->elf->soname));
+            links.push_back(shell_quote(fault.winner->path));
+            const Strings copies = fitting_copies(context, fault.run->program, fault.library);
+            if (!copies.empty()) real_copies.emplace_back(fault.library, copies.front());
+        }
+        const Node* link = context.tree.entry(faults.front().winner->path);
+        finding.layer = link ? link->layer : -1;
+        if (const std::string layer = context.image.describe_layer(finding.layer); !layer.empty())
+            finding.notes.push_back("made in " + layer);
+        finding.help = "remove the links, then use a build for the installed CUDA";
+        if (real_copies.size() == faults.size()) finding.candidates = ways_to_reach(context, real_copies);
+        advise_install(context, faults, finding);
+        if (!finding.command.empty()) finding.command.insert(0, "rm " + join(links, " ") + " && ");
+    }
+    return findings;
+}
+
+}  // namespace
+
+Rule cross_major_link_rule() {
+    return {"cross-major-link",
+            "a library of one major is linked or copied under another major's name",
+            cross_major_link_explanation,
+            {"version `libcu*' not found", "version libcu* not defined in file"},
+            check_cross_major_link};
+}
+
+}  // namespace imgcheck

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "support/text.hpp"
+
+namespace imgcheck {
+
+enum class Severity : std::uint8_t { note, warning, error };
+
+std::string_view severity_name(Severity severity);
+std::optional<Severity> parse_severity(std::string_view name);
+
+constexpr const char* library_path = "LD_LIBRARY_PATH";
+/// Where fixes put links.
+constexpr const char* link_directory = "/opt/imgcheck/lib";
+
+/// One change to an image.
+struct Edit {
+    enum class Kind : std::uint8_t {
+        append,   // moves or adds `value` to the end of a path list
+        prepend,  // or to its start
+        remove,   // takes the entry `value` out
+        set,
+        unset,
+        link,  // links `name` in `link_directory` to the file `value`
+    };
+
+    Kind kind;
+    std::string name;
+    std::string value;
+
+    bool operator==(const Edit&) const = default;
+};
+
+using Remedy = std::vector<Edit>;
+
+/// One cause, reported once.
+struct Finding {
+    std::string rule;
+    Severity severity = Severity::error;
+    /// Makes sense alone.
+    std::string message;
+    std::string library;
+    /// All that it is about, if there are several.
+    Strings libraries;
+    /// Tells two findings of one rule and library apart.
+    std::string subject;
+    Strings programs;
+    /// "python3 → libtorch.so → libcudnn.so.9".
+    std::string chain;
+    Strings notes;
+    std::string help;
+    /// The layer, or else the variable, that brought it.
+    int layer = -1;
+    std::string variable;
+    /// Changes that might cure it, in order of preference. None is offered before it has been simulated.
+    std::vector<Remedy> candidates;
+    /// A shell command that should cure it, and cannot be simulated.
+    std::string command;
+
+    /// Stays the same while the cause does.
+    std::string key() const { return rule + " " + library + " " + subject; }
+};
+
+}  // namespace imgcheck

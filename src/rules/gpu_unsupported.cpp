@@ -1,0 +1,66 @@
+#include "analysis/needs.hpp"
+#include "rules/wording.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr std::string_view gpu_unsupported_explanation = R"(
+A cubin runs on its own architecture and on later minors of the same major. PTX is compiled by the driver for any
+later GPU. Targets that end in `a` run on that one architecture only. imgcheck reads the fat binaries themselves,
+since a package's metadata can be wrong.
+
+Choose another build of the framework, or rebuild with the GPU's architecture in the list. Changing the base image
+does nothing for kernels that live in a wheel. A framework's core library gives an error, and an extension with less
+a warning. This check needs `--gpu`.
+)";
+
+Findings check_gpu_unsupported(const Evidence& evidence) {
+    const Host& host = evidence.context.settings.host;
+    Findings findings;
+    const std::vector<ProgramNeeds> all = find_needs(evidence.context);
+    for (const Gpu& gpu : host.gpus) {
+        Strings failed_modules;
+        for (const ProgramNeeds& needs : all) {
+            const Program& program = needs.run->program;
+            if (needs.coverage(gpu.capability).runs || contains(failed_modules, program.base_module)) continue;
+            if (!program.module.empty()) failed_modules.push_back(program.module);
+            const bool is_extension = program.framework == "package" || program.framework == "bitsandbytes";
+            Finding& finding = findings.emplace_back(finding_for(
+                program, fmt::format("{} has no code for the {}, so {} will fail there", program.title, gpu.title(),
+                                     is_extension ? "its own kernels" : "every kernel launch")));
+            if (is_extension) finding.severity = Severity::warning;
+            finding.library = needs.core_library;
+            finding.subject = fmt::format("{} sm_{}", program.directory, gpu.capability);
+            const int lowest = lowest_capability(needs.cuda_major);
+            if (!needs.code.empty())
+                finding.notes.push_back(fmt::format("{} holds {}", needs.core_library, needs.code_listing()));
+            if (gpu.capability < lowest)
+                finding.notes.push_back(fmt::format("CUDA {} needs sm_{} or later", needs.cuda_major, lowest));
+            finding.help = gpu.capability < lowest
+                               ? "use a build for an older CUDA, or a newer GPU"
+                               : fmt::format("use a build that includes sm_{}, which takes CUDA {} or later",
+                                             gpu.capability, first_cuda_for(gpu.capability).text());
+        }
+        const int dropped = driver_that_drops(gpu.capability);
+        if (dropped == 0 || host.driver.major() < dropped) continue;
+        findings.push_back(
+            {.message = fmt::format("driver {} does not support the {}", host.driver.text(), gpu.title()),
+             .subject = gpu.name,
+             .help = fmt::format("this is the host's fault: use a driver before {}", dropped)});
+    }
+    return findings;
+}
+
+}  // namespace
+
+Rule gpu_unsupported_rule() {
+    return {"gpu-unsupported",
+            "a program has no device code for the target GPU",
+            gpu_unsupported_explanation,
+            {"no kernel image is available for execution on the device",
+             "is not compatible with the current PyTorch installation", "CUDA_ERROR_NO_BINARY_FOR_GPU",
+             "invalid device function", "error 209"},
+            check_gpu_unsupported};
+}
+
+}  // namespace imgcheck

@@ -1,0 +1,72 @@
+#include "rules/wording.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr std::string_view import_order_explanation = R"(
+The first copy of a soname stays for the life of the process. A framework that takes an old library from the system,
+imported before one that brings a newer copy in a wheel, leaves the second with the old one.
+
+Import the framework with the newer copy first, or remove the old copy. Whether the two ever meet cannot be seen
+from the files, so this is a warning.
+)";
+
+bool take_different_copies(const Run& early, const Run& late) {
+    return std::ranges::any_of(early.resolution.objects, [&](const LoadedObject& object) {
+        const LoadedObject* own =
+            !object.unloaded && component_of(object.elf->soname) ? late.resolution.loaded(object.elf->soname) : nullptr;
+        return own && own->elf != object.elf;
+    });
+}
+
+std::optional<Finding> clash_between(const Context& context, const Run& early, const Run& late) {
+    Program both = late.program;
+    both.workload.loads = early.program.workload.loads;
+    append(both.workload.loads, late.program.workload.loads);
+    const Run together = context.run(std::move(both));
+    for (const Fault& fault : find_faults(context, together)) {
+        if (fault.cause != Cause::wrong_copy || fault.weight > Weight::gpu) continue;
+        Finding finding = finding_for(
+            context, {fault},
+            fmt::format("gets the wrong copy of `{}` if `{}` is imported first", fault.library, early.program.module));
+        finding.severity = Severity::warning;
+        finding.notes = {fmt::format("{} loads {}, and {}", early.program.title, fault.winner->path, fault.shortfall)};
+        finding.help =
+            fmt::format("import {} before {}, or remove the older copy", late.program.module, early.program.module);
+        finding.candidates = ways_to_reach(context, {{fault.library, fault.copies.front()}});
+        return finding;
+    }
+    return std::nullopt;
+}
+
+Findings check_import_order(const Evidence& evidence) {
+    const auto is_sound = [&](const Run& run) {
+        return run.program.python && run.program.base_module.empty() &&
+               std::ranges::none_of(evidence.faults, [&](const Fault& fault) {
+                   return fault.run == &run && fault.weight <= Weight::gpu;
+               });
+    };
+    Findings findings;
+    for (const Run& early : evidence.context.runs) {
+        for (const Run& late : evidence.context.runs) {
+            const bool can_meet = &early != &late && is_sound(early) && is_sound(late) &&
+                                  early.program.workload.executable == late.program.workload.executable;
+            if (!can_meet || !take_different_copies(early, late)) continue;
+            if (std::optional<Finding> finding = clash_between(evidence.context, early, late))
+                findings.push_back(std::move(*finding));
+        }
+    }
+    return findings;
+}
+
+}  // namespace
+
+Rule import_order_rule() {
+    return {"import-order",
+            "one framework breaks another if it is imported first",
+            import_order_explanation,
+            {"undefined symbol: ncclComm*", "undefined symbol: ncclMem*"},
+            check_import_order};
+}
+
+}  // namespace imgcheck

@@ -1,0 +1,92 @@
+#include "analysis/copies.hpp"
+#include "rules/wording.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr std::string_view library_off_path_explanation = R"(
+The file lies in a wheel's directory, in `extras/CUPTI/lib64` or inside a profiler, and the program has no path to
+it. Or it is there under its full version, without the link for its soname.
+
+Add just that directory to LD_LIBRARY_PATH with ENV. A directory on the path outranks the system's for every library
+that it holds, so imgcheck tries the change on every program first, and links single files where a directory would
+do harm.
+
+These do not work: putting the directory in PATH; naming the file and not its directory; `RUN export`, which lasts
+for that one step; and setting the variable from inside Python with `os.environ` or `load_dotenv`, since the loader
+reads it once, as the process starts.
+)";
+
+/// One choice of files for each place that the first library can come from.
+std::vector<Remedy> ways_to_supply(const Context& context, const std::vector<Fault>& faults) {
+    constexpr std::size_t most_places = 3;
+    std::vector<Remedy> ways;
+    for (std::size_t choice = 0; choice < std::min(faults.front().copies.size(), most_places); ++choice) {
+        const std::string place = dir_name(faults.front().copies[choice]);
+        std::vector<std::pair<std::string, std::string>> files;
+        for (const Fault& fault : faults) {
+            const std::string* beside =
+                find_first(fault.copies, [&](const std::string& path) { return dir_name(path) == place; });
+            files.emplace_back(fault.library, beside ? *beside : fault.copies.front());
+        }
+        append(ways, ways_to_reach(context, files));
+    }
+    return ways;
+}
+
+void note_misconceptions(const Context& context, const std::string& library, Finding& finding) {
+    for (const std::string& path : other_majors(context, library)) {
+        const std::string toolkit = context.tree.real_path("/usr/local/cuda");
+        if (is_within(path, toolkit))
+            finding.notes.push_back(
+                fmt::format("/usr/local/cuda is {}, whose `{}` cannot stand in", toolkit, base_name(path)));
+    }
+    const auto exports = [](const HistoryStep& step) {
+        return matches("RUN export LD_LIBRARY_PATH=*", step.instruction);
+    };
+    if (std::ranges::any_of(context.image.history, exports))
+        finding.notes.emplace_back("`RUN export LD_LIBRARY_PATH=…` lasts only for its own step");
+}
+
+Findings check_library_off_path(const Evidence& evidence) {
+    const Context& context = evidence.context;
+    Findings findings;
+    for (const std::vector<Fault>& faults : evidence.grouped(Cause::off_path)) {
+        const Fault& first = faults.front();
+        const Program& program = first.run->program;
+        const std::string& copy = first.copies.front();
+        Finding& finding = findings.emplace_back(
+            finding_for(context, faults, "cannot load " + code_listing(libraries_of(faults), 3), true));
+        // Only what lies in the program's own environment can be loaded for it by a preload.
+        if (!program.rescue.empty() && (has(copy, "-packages/") || has(program.rescue, "ctypes"))) {
+            finding.severity = Severity::warning;
+            finding.message += ", " + program.rescue;
+        }
+        finding.notes.push_back(searched_note(context, first));
+        note_misconceptions(context, first.library, finding);
+        const bool has_name = context.tree.exists(join_path(dir_name(copy), first.library));
+        finding.notes.push_back(has_name
+                                    ? fmt::format("a matching copy is in {}{}", dir_name(copy), context.origin_of(copy))
+                                    : fmt::format("{} would do, but no link has the name `{}`", copy, first.library));
+        finding.layer = context.tree.find(copy).node->layer;
+        finding.variable = library_path;
+        finding.candidates = ways_to_supply(context, faults);
+        finding.help = "no change of the path cures this without harm; move the library to where the program looks";
+        advise_install(context, faults, finding);
+    }
+    return findings;
+}
+
+}  // namespace
+
+Rule library_off_path_rule() {
+    return {"library-off-path",
+            "a library is in the image, but not where the loader looks",
+            library_off_path_explanation,
+            {"lib*.so*: cannot open shared object file: No such file or directory", "Could not load library libcudnn_*",
+             "Unable to load any of {libcudnn_*", "Invalid handle. Cannot load symbol", "NET/Plugin: Could not find",
+             "load_dotenv"},
+            check_library_off_path};
+}
+
+}  // namespace imgcheck

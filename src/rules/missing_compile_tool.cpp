@@ -1,0 +1,75 @@
+#include "frameworks/xla.hpp"
+#include "rules/wording.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr std::string_view missing_compile_tool_explanation = R"(
+Triton, XLA, CuPy, Numba and MLX compile kernels at first use. Imports succeed without their tools, so an import
+test misses this, and it typically follows a move from a `devel` image to a `runtime` or slim one.
+
+Add the one small package and not the whole `devel` image, or point the framework at the files if they lie
+elsewhere. Whether a program compiles cannot be seen from its files, so this is a warning unless `--require jit` is
+given.
+)";
+
+std::vector<Remedy> ways_to_point_at(const Context& context, const MissingTool& tool) {
+    Strings roots;
+    for (const std::string& file : context.inventory.catalog.compiler_files) {
+        if (!tool.path_in_root.empty() && file.ends_with("/" + tool.path_in_root))
+            roots.push_back(file.substr(0, file.size() - tool.path_in_root.size() - 1));
+    }
+    for (const Installation& installation : context.inventory.installations()) {
+        if (!tool.path_in_root.empty() && context.tree.exists(join_path(installation.root, tool.path_in_root)))
+            add_unique(roots, installation.root);
+    }
+    std::vector<Remedy> ways;
+    for (const std::string& root : roots) {
+        ways.push_back({{Edit::Kind::set, tool.variable,
+                         tool.value_prefix.empty() ? root : with_xla_data_directory(context.environment, root)}});
+        if (tool.what == "ptxas") ways.push_back({{Edit::Kind::append, "PATH", root + "/bin"}});
+    }
+    return ways;
+}
+
+Findings check_missing_compile_tool(const Evidence& evidence) {
+    const Context& context = evidence.context;
+    Findings findings;
+    for (const Run& run : context.runs) {
+        const Program& program = run.program;
+        if (program.missing_tools.empty() || context.settings.host.has_no_gpu) continue;
+        Strings names;
+        std::vector<Suppliers> suppliers;
+        Finding finding = finding_for(program, "");
+        for (const MissingTool& tool : program.missing_tools) {
+            names.push_back(tool.what);
+            suppliers.push_back(tool.suppliers);
+            finding.notes.push_back(fmt::format("looked for {} in {}", tool.what, tool.searched));
+            append(finding.candidates, ways_to_point_at(context, tool));
+        }
+        finding.message = fmt::format("{} cannot find {}, so compiling a kernel at run time will fail{}", program.title,
+                                      listing(names), finding.message);
+        finding.severity =
+            program.is_primary && context.requires_feature(feature::jit) ? Severity::error : Severity::warning;
+        finding.subject = program.directory;
+        finding.variable = program.missing_tools.front().variable;
+        advise_install(context, program, suppliers, finding);
+        findings.push_back(std::move(finding));
+    }
+    return findings;
+}
+
+}  // namespace
+
+Rule missing_compile_tool_rule() {
+    return {
+        "missing-compile-tool",
+        "compiling at run time lacks a compiler, headers, ptxas or libdevice",
+        missing_compile_tool_explanation,
+        {"Failed to find C compiler", "Python.h: No such file or directory", "libdevice not found at",
+         "Can't find libdevice directory", "Couldn't find a suitable version of ptxas", "Couldn't invoke ptxas",
+         "cannot open source file \"vector_types.h\"", "Can not find locations of CUDA headers", "Could not find nvcc"},
+        check_missing_compile_tool};
+}
+
+}  // namespace imgcheck

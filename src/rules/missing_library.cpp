@@ -1,0 +1,67 @@
+#include "rules/wording.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr std::string_view missing_library_explanation = R"(
+NVIDIA's `runtime` images leave out CUPTI and the compiler, and the `base` images nearly everything, so a
+multi-stage build easily loses a library that the build stage had. A step that trims the image can delete one too.
+
+Install the one package that supplies it, and not the `cuda` metapackage, which brings a driver. A library that only
+one feature needs is a warning, unless LD_LIBRARY_PATH names its directory or `--require` names the feature.
+)";
+
+void note_whereabouts(const Context& context, const Fault& fault, Finding& finding) {
+    for (const Removal& removal : context.tree.removals()) {
+        if (removal.replaced || base_name(removal.path) != finding.library) continue;
+        finding.notes.push_back(
+            fmt::format("{} was deleted in {}", removal.path, context.image.describe_layer(removal.removed_in)));
+        finding.layer = removal.removed_in;
+        finding.help = "keep it in the final image";
+    }
+    for (const std::string& path : context.inventory.catalog.libraries_like(finding.library)) {
+        if (!context.tree.exists(path)) finding.notes.push_back(fmt::format("{} is a link to nothing", path));
+    }
+    const auto cached = context.inventory.catalog.scratch_libraries.find(finding.library);
+    if (cached != context.inventory.catalog.scratch_libraries.end())
+        finding.notes.push_back(fmt::format("the copy at {} is in a cache or build tree", cached->second));
+    if (!fault.copies.empty())
+        finding.notes.push_back(fmt::format("the copy at {} is private to another package", fault.copies.front()));
+}
+
+Findings check_missing_library(const Evidence& evidence) {
+    const Context& context = evidence.context;
+    Findings findings;
+    for (const std::vector<Fault>& faults : evidence.grouped(Cause::absent)) {
+        const Fault& first = faults.front();
+        Finding& finding = findings.emplace_back(
+            finding_for(context, faults,
+                        fmt::format("cannot load {}, which {} not in the image", code_listing(libraries_of(faults), 3),
+                                    faults.size() == 1 ? "is" : "are"),
+                        path_names_component(context, first.library)));
+        finding.notes.push_back(searched_note(context, first));
+        const Node* node = first.requester < 0
+                               ? nullptr
+                               : context.tree.find(first.run->resolution.object(first.requester).real_path).node;
+        finding.layer = node ? node->layer : -1;
+        note_whereabouts(context, first, finding);
+        advise_install(context, faults, finding);
+        if (finding.help.empty())
+            finding.help = "install the package that supplies it, or copy it from the build stage";
+    }
+    return findings;
+}
+
+}  // namespace
+
+Rule missing_library_rule() {
+    return {
+        "missing-library",
+        "a library that a program loads is not in the image",
+        missing_library_explanation,
+        {"lib*.so*: cannot open shared object file", "error while loading shared libraries", "Unable to load cuPTI",
+         "CUPTI could not be loaded", "not found in the system path", "Could not find cuda drivers on your machine"},
+        check_missing_library};
+}
+
+}  // namespace imgcheck

@@ -1,0 +1,107 @@
+#include "rules/wording.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr std::string_view mixed_cuda_majors_explanation = R"(
+Two majors on disk are harmless. They do harm when a handle from one reaches the other in the same process, when
+cuDNN's front end finds two runtimes and refuses to run, or when a package compiles at run time with an nvcc of
+another major than torch's.
+
+Pin torch and its extensions to one CUDA, and point CUDA_HOME at that major's toolkit. Each of these needs a
+particular call to fail, so they are warnings.
+)";
+
+void check_one_process(const Context& context, const Run& run, Findings& findings) {
+    for (const std::string_view stem : {"cublas", "cublasLt", "cudart"}) {
+        std::map<int, const LoadedObject*> by_major;
+        for (const LoadedObject& object : run.resolution.objects) {
+            const bool counts = !object.unloaded && library_stem(object.name) == stem &&
+                                run.resolution.load_of(object.attempt).weight != Weight::optional;
+            if (counts) by_major.try_emplace(Version::parse(library_suffix(object.elf->soname)).major(), &object);
+        }
+        if (by_major.size() < 2) continue;
+        const LoadedObject& first = *by_major.begin()->second;
+        const LoadedObject& last = *by_major.rbegin()->second;
+        Finding& finding = findings.emplace_back(finding_for(
+            run.program, fmt::format("{} loads both `{}` and `{}`, and fails if a handle passes from one to the other",
+                                     run.program.title, first.elf->soname, last.elf->soname)));
+        finding.library = last.elf->soname;
+        for (const LoadedObject* object : {&first, &last}) {
+            finding.notes.push_back(chain_to(run.resolution, object->parent, object->name, object->by_dlopen) +
+                                    context.origin_of(object->path));
+        }
+        finding.help = "use builds for one CUDA major";
+        return;
+    }
+}
+
+void check_compiler(const Context& context, const Program& torch, const Python& python, Findings& findings) {
+    const Package* compiling = nullptr;
+    for (const char* name : {"deepspeed", "flashinfer*", "deep-gemm", "gsplat", "nvdiffrast"}) {
+        compiling = compiling ? compiling : context.inventory.packages.find(python.search_path, name);
+    }
+    const Environment& variables = torch.workload.environment;
+    std::string home = variables.get(variables.is_set("CUDA_HOME") ? "CUDA_HOME" : "CUDA_PATH");
+    if (home.empty()) home = dir_name(dir_name(context.tree.which("nvcc", variables.entries("PATH"))));
+    if (!home.starts_with('/')) home = "/usr/local/cuda";
+    const auto& installations = context.inventory.installations();
+    const Installation* toolkit =
+        find_first(installations, [&](const Installation& one) { return one.root == context.tree.real_path(home); });
+    if (!compiling || !toolkit || !context.tree.exists(home + "/bin/nvcc") ||
+        toolkit->version.major() == torch.cuda.major())
+        return;
+    Finding& finding = findings.emplace_back(finding_for(
+        torch, fmt::format("{} is built for CUDA {} and {} is CUDA {}, so {} will fail when it compiles", torch.title,
+                           torch.cuda.text(), home, toolkit->version.text(), compiling->name)));
+    finding.subject = "nvcc";
+    finding.variable = "CUDA_HOME";
+    finding.help = "point CUDA_HOME at a toolkit of torch's major";
+    for (const Installation& other : installations) {
+        if (other.version.major() == torch.cuda.major() && context.tree.exists(other.root + "/bin/nvcc"))
+            finding.candidates.push_back({{Edit::Kind::set, "CUDA_HOME", other.root}});
+    }
+}
+
+void check_cudnn_front_end(const Context& context, const Program& torch, const Python& python, Findings& findings) {
+    if (!context.inventory.packages.find(python.search_path, "nvidia-cudnn-frontend") ||
+        torch.workload.environment.is_set("CUDNN_FRONTEND_CUDART_LIB_NAME"))
+        return;
+    const std::string other = torch.cuda.major() == 12 ? "libcudart.so.13" : "libcudart.so.12";
+    if (torch.cuda.major() < 12 || !find_library(context.system, torch.workload, other)) return;
+    Finding& finding = findings.emplace_back(finding_for(
+        torch,
+        fmt::format("`{}` is within reach beside torch's runtime, so cuDNN's front end will refuse to run", other)));
+    finding.library = other;
+    finding.variable = "CUDNN_FRONTEND_CUDART_LIB_NAME";
+    finding.help = "name the runtime that it should use";
+    finding.candidates = {{{Edit::Kind::set, finding.variable, soname_in("cudart", torch.cuda)}}};
+}
+
+Findings check_mixed_cuda_majors(const Evidence& evidence) {
+    Findings findings;
+    for (const Run& run : evidence.context.runs) {
+        if (std::ranges::any_of(evidence.faults,
+                                [&](const Fault& fault) { return fault.run == &run && fault.weight <= Weight::gpu; }))
+            continue;
+        check_one_process(evidence.context, run, findings);
+        if (run.program.framework != "torch" || !run.program.uses_gpu() || !run.program.python) continue;
+        check_compiler(evidence.context, run.program, *run.program.python, findings);
+        check_cudnn_front_end(evidence.context, run.program, *run.program.python, findings);
+    }
+    for (Finding& finding : findings) finding.severity = Severity::warning;
+    return findings;
+}
+
+}  // namespace
+
+Rule mixed_cuda_majors_rule() {
+    return {"mixed-cuda-majors",
+            "two CUDA majors meet in one process or one build",
+            mixed_cuda_majors_explanation,
+            {"Multiple libcudart libraries found", "The detected CUDA version * mismatches",
+             "CUBLAS_STATUS_NOT_INITIALIZED", "PyTorch and * were compiled with different CUDA"},
+            check_mixed_cuda_majors};
+}
+
+}  // namespace imgcheck

@@ -1,0 +1,76 @@
+#include "rules/wording.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr std::string_view mixed_family_explanation = R"(
+cuDNN is a front library and several parts, which it opens by name, and cuBLAS needs the cuBLASLt of its own
+release. When two installations are within reach, each part is searched for on its own, and the loader can mix them
+without any error.
+
+Leave one installation within reach, or put one directory ahead of the other. cuDNN checks its parts against each
+other, so a mix among them is an error. A cuBLAS mix, or a front library of another release than all its parts,
+often works and is a warning.
+)";
+
+std::optional<Finding> mix_in_family(const Context& context, const Run& run, std::string_view family) {
+    std::vector<std::pair<const LoadedObject*, Version>> members;
+    for (const LoadedObject& object : run.resolution.objects) {
+        const Component* component = component_of(object.elf->soname);
+        // A wheel's renamed private front library is made to work with later parts.
+        if (object.unloaded || !component || component->wheel != family || has(object.elf->soname, "-")) continue;
+        const Version release = context.inventory.release_of(context.tree.find(object.real_path)).first(3);
+        const bool is_same_major =
+            members.empty() || library_suffix(object.elf->soname) == library_suffix(members.front().first->elf->soname);
+        if (release.size() == 3 && is_same_major) members.emplace_back(&object, release);
+    }
+    const auto* odd = find_first(members, [&](const auto& member) { return member.second != members.front().second; });
+    if (!odd) return std::nullopt;
+    const auto& [front, release] = members.front();
+    const bool parts_differ = family == "cudnn" && std::ranges::any_of(members, [&](const auto& member) {
+                                  return member.first != front && member.second != odd->second;
+                              });
+    Finding finding =
+        finding_for(run.program, fmt::format("{} mixes `{}` {} with `{}` {}, so calls to it {} fail", run.program.title,
+                                             front->elf->soname, release.text(), odd->first->elf->soname,
+                                             odd->second.text(), parts_differ ? "will" : "may"));
+    if (!parts_differ) finding.severity = Severity::warning;
+    finding.library = odd->first->elf->soname;
+    finding.subject = dir_name(odd->first->real_path);
+    for (const LoadedObject* object : {front, odd->first})
+        finding.notes.push_back(winner_note(context, run.resolution, *object));
+    finding.help = "keep one release of it within reach";
+    finding.variable = library_path;
+    for (const LoadedObject* object : {odd->first, front}) append(finding.candidates, ways_to_drop(context, *object));
+    for (const LoadedObject* object : {front, odd->first})
+        append(finding.candidates, ways_to_reach(context, {{object->elf->soname, object->path}}));
+    return finding;
+}
+
+Findings check_mixed_family(const Evidence& evidence) {
+    Findings findings;
+    for (const Run& run : evidence.context.runs) {
+        for (const std::string_view family : {"cudnn", "cublas"}) {
+            const auto is_reported = [&](const Fault& fault) {
+                return fault.run == &run && library_stem(fault.library).starts_with(family);
+            };
+            if (std::ranges::any_of(evidence.faults, is_reported)) continue;
+            if (std::optional<Finding> finding = mix_in_family(evidence.context, run, family))
+                findings.push_back(std::move(*finding));
+        }
+    }
+    return findings;
+}
+
+}  // namespace
+
+Rule mixed_family_rule() {
+    return {
+        "mixed-family",
+        "the parts of cuDNN or cuBLAS come from different releases",
+        mixed_family_explanation,
+        {"CUDNN_STATUS_SUBLIBRARY_VERSION_MISMATCH", "CUDNN_STATUS_VERSION_MISMATCH", "CUBLAS_STATUS_INVALID_VALUE"},
+        check_mixed_family};
+}
+
+}  // namespace imgcheck

@@ -1,0 +1,54 @@
+#include "rules/rule.hpp"
+
+#include "support/error.hpp"
+#include "support/lists.hpp"
+#include "support/prose.hpp"
+
+namespace imgcheck {
+
+std::vector<std::vector<Fault>> Evidence::grouped(Cause cause) const {
+    std::vector<std::vector<Fault>> groups;
+    for (const Fault& fault : faults) {
+        if (fault.cause != cause) continue;
+        if (groups.empty() || groups.back().front().run != fault.run) groups.emplace_back();
+        groups.back().push_back(fault);
+    }
+    return groups;
+}
+
+const std::vector<Rule>& all_rules() {
+#define IMGCHECK_LIST_RULE(name) name##_rule(),
+    static const std::vector<Rule> rules{IMGCHECK_RULES(IMGCHECK_LIST_RULE)};
+    return rules;
+}
+
+const Rule& find_rule(std::string_view name) {
+    Strings names;
+    for (const Rule& rule : all_rules()) {
+        if (rule.name == name) return rule;
+        names.emplace_back(rule.name);
+    }
+    fail("unknown rule `{}`{}", name, suggestion(name, names));
+}
+
+std::vector<const Rule*> rules_for_symptom(std::string_view message) {
+    const std::string text = lowercase(join(words(message), " "));
+    // The longest symptom that fits is the most specific.
+    const auto closeness = [&](const Rule* rule) {
+        std::size_t best = 0;
+        for (const std::string& symptom : rule->symptoms) {
+            const std::string wanted = lowercase(symptom);
+            if (matches("*" + wanted + "*", text)) best = std::max(best, wanted.size());
+            if (text.size() >= 8 && has(wanted, text)) best = std::max(best, text.size());
+        }
+        return best;
+    };
+    std::vector<const Rule*> found;
+    for (const Rule& rule : all_rules()) {
+        if (closeness(&rule) > 0) found.push_back(&rule);
+    }
+    std::ranges::stable_sort(found, std::greater(), closeness);
+    return found;
+}
+
+}  // namespace imgcheck

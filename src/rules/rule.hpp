@@ -1,0 +1,74 @@
+#pragma once
+
+#include "analysis/faults.hpp"
+#include "rules/finding.hpp"
+
+namespace imgcheck {
+
+/// What a rule looks at.
+struct Evidence {
+    const Context& context;
+    std::vector<Fault> faults;
+
+    /// The faults with this cause, in one group for each program.
+    std::vector<std::vector<Fault>> grouped(Cause cause) const;
+};
+
+using Findings = std::vector<Finding>;
+
+struct Rule {
+    /// Stable: scripts and configurations use it.
+    std::string_view name;
+    std::string_view summary;
+    /// Markdown paragraphs: what happens, why, and what cures it.
+    std::string_view explanation;
+    /// What users see and search for. `*` stands for the parts that vary.
+    Strings symptoms;
+    Findings (*check)(const Evidence& evidence);
+};
+
+// One file each, in the order of their findings.
+#define IMGCHECK_RULES(X)   \
+    X(stub_driver)          \
+    X(compat_driver)        \
+    X(baked_driver)         \
+    X(driver_unavailable)   \
+    X(cpu_build)            \
+    X(wheel_conflict)       \
+    X(cross_major_link)     \
+    X(wrong_major)          \
+    X(missing_library)      \
+    X(library_off_path)     \
+    X(unloadable_library)   \
+    X(wrong_copy)           \
+    X(outdated_library)     \
+    X(foreign_extension)    \
+    X(undefined_symbol)     \
+    X(mixed_family)         \
+    X(mixed_cuda_majors)    \
+    X(import_order)         \
+    X(julia_system_library) \
+    X(missing_compile_tool) \
+    X(xla_data_directory)   \
+    X(library_path_entry)   \
+    X(nvidia_variable)      \
+    X(hidden_gpus)          \
+    X(gpu_unsupported)      \
+    X(driver_too_old)       \
+    X(runtime_requirement)  \
+    X(multiple_cuda)        \
+    X(unused_cuda)          \
+    X(stale_cache)          \
+    X(conda_library_path)   \
+    X(nothing_checked)
+
+#define IMGCHECK_DECLARE_RULE(name) Rule name##_rule();
+IMGCHECK_RULES(IMGCHECK_DECLARE_RULE)
+
+const std::vector<Rule>& all_rules();
+/// Fails with the nearest name.
+const Rule& find_rule(std::string_view name);
+/// The rules whose symptoms occur in a pasted error message, the closest first.
+std::vector<const Rule*> rules_for_symptom(std::string_view message);
+
+}  // namespace imgcheck

@@ -1,0 +1,42 @@
+#include "rules/wording.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr std::string_view undefined_symbol_explanation = R"(
+A file refers to a symbol that nothing in the process defines, and no copy of any library that it needs would supply
+it. It was linked against other libraries than the image has.
+
+Rebuild it in this image. For a Python package this is a warning, since the package may load the missing library in
+a way of its own.
+)";
+
+Findings check_undefined_symbol(const Evidence& evidence) {
+    Findings findings;
+    for (const std::vector<Fault>& faults : evidence.grouped(Cause::unbound)) {
+        const Fault& first = faults.front();
+        Finding& finding = findings.emplace_back(
+            finding_for(evidence.context, faults, fmt::format("has an undefined symbol in `{}`", first.library)));
+        if (first.run->program.python) {
+            finding.severity = Severity::warning;
+            finding.message += ", unless it loads the definition in a way of its own";
+        }
+        finding.notes.push_back(fmt::format("nothing in the process defines `{}`", shortened(first.shortfall, 200)));
+        if (const Node* node = evidence.context.tree.find(first.run->resolution.object(first.requester).real_path).node)
+            finding.layer = node->layer;
+        finding.help = "rebuild it against the libraries of this image";
+    }
+    return findings;
+}
+
+}  // namespace
+
+Rule undefined_symbol_rule() {
+    return {"undefined-symbol",
+            "no loaded library defines a symbol",
+            undefined_symbol_explanation,
+            {"undefined symbol: *", "symbol lookup error", "Error relocating *: symbol not found"},
+            check_undefined_symbol};
+}
+
+}  // namespace imgcheck

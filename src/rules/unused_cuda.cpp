@@ -1,0 +1,69 @@
+#include <set>
+
+#include "rules/wording.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr std::string_view unused_cuda_explanation = R"(
+A toolkit under wheels that bring their own libraries is often gigabytes that are pulled on every node and never
+read.
+
+imgcheck sees only the programs that it knows. Before you remove anything, consider what compiles at run time or
+opens libraries by itself.
+)";
+
+Findings check_unused_cuda(const Evidence& evidence) {
+    constexpr std::uint64_t worth_mentioning = 50 << 20;
+    const Context& context = evidence.context;
+    std::set<std::string> sonames;
+    std::set<const ElfFacts*> loaded;
+    for (const Run& run : context.runs) {
+        // What a broken or unknown program would load is not known.
+        if (!run.program.skipped.empty() || run.program.cpu_build) continue;
+        for (const LoadedObject& object : run.resolution.objects) {
+            if (component_of(object.name)) sonames.insert(object.elf->soname);
+            loaded.insert(object.elf);
+        }
+    }
+    if (sonames.empty() ||
+        std::ranges::any_of(evidence.faults, [](const Fault& fault) { return fault.weight <= Weight::gpu; }))
+        return {};
+
+    Finding finding{.severity = Severity::note, .help = "use a base image without them, if nothing else needs them"};
+    std::uint64_t total = 0;
+    for (const Installation& installation : context.inventory.installations()) {
+        std::set<const ElfFacts*> duplicates;
+        std::uint64_t size = 0;
+        bool is_used = false;
+        for (const std::string& path : installation.files) {
+            const Lookup file = context.tree.find(path);
+            is_used = is_used || loaded.contains(file.elf());
+            if (!loaded.contains(file.elf()) && sonames.contains(file.elf()->soname) &&
+                duplicates.insert(file.elf()).second)
+                size += file.node->size;
+        }
+        if (!is_used) size = installation.size;
+        if (size < worth_mentioning) continue;
+        total += size;
+        const std::string layer = context.image.describe_layer(installation.layer);
+        finding.notes.push_back(fmt::format(
+            "{}: {} in {}{}", human_size(size),
+            is_used ? counted(duplicates.size(), "duplicate library", "duplicate libraries") : "all the libraries",
+            installation.root, layer.empty() ? "" : " (" + layer + ")"));
+    }
+    finding.message = fmt::format("no program that imgcheck knows loads {} of CUDA libraries", human_size(total));
+    return total == 0 ? Findings() : Findings{finding};
+}
+
+}  // namespace
+
+Rule unused_cuda_rule() {
+    return {"unused-cuda",
+            "CUDA libraries take up space, and no program loads them",
+            unused_cuda_explanation,
+            {},
+            check_unused_cuda};
+}
+
+}  // namespace imgcheck

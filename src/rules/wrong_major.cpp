@@ -1,0 +1,67 @@
+#include "analysis/copies.hpp"
+#include "rules/wording.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr std::string_view wrong_major_explanation = R"(
+A wheel's default CUDA moved while the base image stayed, or the reverse. The soname that the program asks for is
+nowhere in the image, and the one that is there cannot stand in. In CUDA 11 even the minor is part of CUPTI's
+soname. TensorFlow and ONNX Runtime carry on with the CPU, so this can go unnoticed.
+
+Choose the build of the program that matches the image, or install the wanted major beside the other. No variable
+helps, and a link from one name to the other makes things worse.
+)";
+
+Findings check_wrong_major(const Evidence& evidence) {
+    const Context& context = evidence.context;
+    Findings findings;
+    for (const std::vector<Fault>& faults : evidence.grouped(Cause::wrong_major)) {
+        const Fault& first = faults.front();
+        Finding& finding = findings.emplace_back(finding_for(
+            context, faults,
+            fmt::format("cannot load {}: only another version is installed", code_listing(libraries_of(faults), 3)),
+            path_names_component(context, first.library)));
+        const LoadedObject& requester = first.run->resolution.object(first.requester);
+        const int asked_major =
+            component_of(requester.name) ? context.inventory.cuda_major_of(context.tree.find(requester.real_path)) : 0;
+        const Version& cuda = first.run->program.cuda;
+        const bool blames_requester = asked_major != 0 && cuda && asked_major != cuda.major();
+        if (blames_requester) {
+            finding.notes.push_back(fmt::format("{} is built for CUDA {}, and the program for CUDA {}{}",
+                                                requester.path, asked_major, cuda.text(),
+                                                context.origin_of(requester.path)));
+        } else if (cuda) {
+            finding.notes.push_back("it was built for CUDA " + cuda.text());
+        }
+        const Fault* compared =
+            find_first(faults, [&](const Fault& fault) { return !other_majors(context, fault.library).empty(); });
+        for (const std::string& path : compared ? other_majors(context, compared->library) : Strings()) {
+            finding.notes.push_back(fmt::format("{} cannot stand in{}", path, context.origin_of(path)));
+        }
+        const Node* node = context.tree.find(requester.real_path).node;
+        finding.layer = node ? node->layer : -1;
+        if (blames_requester) {
+            finding.help =
+                fmt::format("replace {} with its build for CUDA {}", component_of(requester.name)->title, cuda.major());
+            continue;
+        }
+        if (first.weight <= Weight::gpu) finding.help = "use a build of the program for the version that is installed";
+        advise_install(context, faults, finding);
+    }
+    return findings;
+}
+
+}  // namespace
+
+Rule wrong_major_rule() {
+    return {"wrong-major",
+            "a library is installed only in another major version",
+            wrong_major_explanation,
+            {"lib*.so.*: cannot open shared object file", "Cannot dlopen some GPU libraries",
+             "Failed to create CUDAExecutionProvider", "Could not load dynamic library",
+             "Library libcublas.so.* is not found or cannot be loaded"},
+            check_wrong_major};
+}
+
+}  // namespace imgcheck

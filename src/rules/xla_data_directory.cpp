@@ -1,0 +1,52 @@
+#include "frameworks/xla.hpp"
+#include "rules/wording.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr std::string_view xla_data_directory_explanation = R"(
+`--xla_gpu_cuda_data_dir` must name the directory that holds `nvvm/libdevice/libdevice.10.bc`. XLA falls back to its
+other places if it does not, so the flag is at best without effect, and the compiler may come from another toolkit
+than was meant.
+
+Point it at the toolkit's root, or drop it.
+)";
+
+Findings check_xla_data_directory(const Evidence& evidence) {
+    const Context& context = evidence.context;
+    const std::string directory = xla_data_directory(context.start.environment);
+    const std::string libdevice = "/nvvm/libdevice/libdevice.10.bc";
+    if (directory.empty() || context.tree.exists(join_path(context.image.working_directory, directory) + libdevice))
+        return {};
+    // With no libdevice to fall back on, the lack itself is the finding.
+    const auto lacks_libdevice = [](const MissingTool& tool) { return tool.what == "libdevice"; };
+    if (std::ranges::any_of(context.runs, [&](const Run& run) {
+            return std::ranges::any_of(run.program.missing_tools, lacks_libdevice);
+        }))
+        return {};
+    Finding finding{.severity = Severity::warning,
+                    .message = fmt::format("XLA_FLAGS names the CUDA directory {}, which has no nvvm/libdevice, so XLA "
+                                           "falls back to whichever it finds",
+                                           directory),
+                    .help = "name the directory that holds nvvm/libdevice, or drop the flag",
+                    .variable = "XLA_FLAGS"};
+    for (const std::string& file : context.inventory.catalog.compiler_files) {
+        if (!file.ends_with(libdevice)) continue;
+        finding.candidates.push_back(
+            {{Edit::Kind::set, "XLA_FLAGS",
+              with_xla_data_directory(context.environment, file.substr(0, file.size() - libdevice.size()))}});
+    }
+    return {finding};
+}
+
+}  // namespace
+
+Rule xla_data_directory_rule() {
+    return {"xla-data-directory",
+            "XLA_FLAGS names a CUDA directory that has no libdevice",
+            xla_data_directory_explanation,
+            {"Can't find libdevice directory ${CUDA_DIR}/nvvm/libdevice", "xla_gpu_cuda_data_dir"},
+            check_xla_data_directory};
+}
+
+}  // namespace imgcheck

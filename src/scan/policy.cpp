@@ -1,0 +1,107 @@
+#include "scan/policy.hpp"
+
+#include "cuda/followers.hpp"
+#include "rules/rule.hpp"
+#include "support/error.hpp"
+#include "support/lists.hpp"
+#include "support/prose.hpp"
+#include "support/settings_table.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr int policy_format_version = 1;
+
+bool covers_target(const PolicyScope& scope, const std::string& target) {
+    const std::string_view name = target.starts_with("docker://") ? after(target, "//") : after(target, ":");
+    return scope.images.empty() || matches_any(scope.images, target) || matches_any(scope.images, name);
+}
+
+bool covers_library(const PolicyScope& scope, const Finding& finding) {
+    const auto fits = [&](const std::string& name) { return matches(scope.library, name); };
+    // A finding about several libraries is still needed for the others.
+    return scope.library.empty() ||
+           (finding.libraries.empty() ? fits(finding.library) : std::ranges::all_of(finding.libraries, fits));
+}
+
+PolicyScope read_scope(const SettingsTable& table) {
+    const SettingsTable host = table.table("host", {"gpus", "driver", "runtime"});
+    PolicyScope scope{table.texts("images"), table.text("library"), host.texts("gpus"),
+                      host.text("driver"),   host.text("runtime"),  table.texts("require")};
+    const SettingsTable severities = table.table("severity", {});
+    for (const std::string& rule : severities.keys()) {
+        const std::optional<Severity> severity = parse_severity(severities.text(rule));
+        if (!severity) severities.refuse(fmt::format("`{}` must be \"error\", \"warning\" or \"note\"", rule));
+        scope.severities[rule] = *severity;
+    }
+    return scope;
+}
+
+}  // namespace
+
+Policy Policy::parse(std::string_view toml, const std::string& file) {
+    const auto top = SettingsTable::parse(
+        toml, file, {"version", "fail_on", "require", "host", "severity", "ignore", "workload", "scope"});
+    top.check_version(policy_format_version);
+    Policy policy;
+    policy.fail_on = top.text("fail_on");
+    if (!is_one_of(policy.fail_on, {"", "error", "warning", "never"}))
+        top.refuse(R"(`fail_on` must be "error", "warning" or "never")");
+    const auto add = [&](const SettingsTable& table, PolicyScope scope) {
+        try {
+            policy.add(std::move(scope));
+        } catch (const Error& error) {
+            table.refuse(error.what());
+        }
+    };
+    add(top, read_scope(top));
+    for (const SettingsTable& table : top.tables("scope", {"images", "library", "require", "host", "severity"}))
+        add(table, read_scope(table));
+    for (const SettingsTable& table : top.tables("ignore", {"rule", "reason", "images", "library"})) {
+        PolicyScope scope = read_scope(table);
+        scope.ignores[table.required_text("rule")] = table.required_text("reason");
+        add(table, std::move(scope));
+    }
+    for (const SettingsTable& table : top.tables("workload", {"name", "program", "opens", "images"})) {
+        PolicyScope scope = read_scope(table);
+        scope.workloads.push_back({table.text("name"), table.required_text("program"), table.texts("opens")});
+        add(table, std::move(scope));
+    }
+    return policy;
+}
+
+void Policy::add(PolicyScope scope) {
+    Host::parse(scope.gpus, scope.driver, scope.runtime);
+    for (const auto& [rule, severity] : scope.severities) find_rule(rule);
+    for (const auto& [rule, reason] : scope.ignores) find_rule(rule);
+    for (const std::string& name : scope.required_features) {
+        if (!contains(feature::all(), name))
+            fail("unknown feature `{}`: there are {}{}", name, listing(feature::all(), 10),
+                 suggestion(name, feature::all()));
+    }
+    scopes_.push_back(std::move(scope));
+}
+
+Settings Policy::settings_for(const std::string& target) const {
+    PolicyScope all;
+    for (const PolicyScope& scope : scopes_) {
+        if (!covers_target(scope, target)) continue;
+        if (!scope.gpus.empty()) all.gpus = scope.gpus;
+        if (!scope.driver.empty() || contains(scope.gpus, "none")) all.driver = scope.driver;
+        if (!scope.runtime.empty()) all.runtime = scope.runtime;
+        append(all.required_features, scope.required_features);
+        append(all.workloads, scope.workloads);
+    }
+    return {Host::parse(all.gpus, all.driver, all.runtime), all.required_features, all.workloads};
+}
+
+std::optional<std::string> Policy::judge(const std::string& target, Finding& finding) const {
+    for (const PolicyScope& scope : scopes_) {
+        if (!covers_target(scope, target) || !covers_library(scope, finding)) continue;
+        if (scope.ignores.contains(finding.rule)) return scope.ignores.at(finding.rule);
+        if (scope.severities.contains(finding.rule)) finding.severity = scope.severities.at(finding.rule);
+    }
+    return std::nullopt;
+}
+
+}  // namespace imgcheck

@@ -1,0 +1,34 @@
+#include "scan/repair.hpp"
+
+#include "support/lists.hpp"
+
+namespace imgcheck {
+
+Repair::Repair(const Scan& scan, const ScanOptions& options, bool may_link) {
+    const auto is_dropped = [&](Finding& finding) {
+        return options.policy.judge(scan.image.target.text, finding) || finding.severity == Severity::note;
+    };
+    plan = Solver(scan.subject, scan.analysis, may_link).solve([&](Finding finding) { return !is_dropped(finding); });
+    for (Findings* findings : {&plan.fixed, &plan.remaining}) {
+        Findings kept;
+        for (Finding& finding : *findings) {
+            if (!is_dropped(finding)) kept.push_back(std::move(finding));
+        }
+        *findings = std::move(kept);
+    }
+    changes = Changes(scan.subject, plan.edits);
+}
+
+bool Repair::leaves_errors() const {
+    return std::ranges::count(plan.remaining, Severity::error, &Finding::severity) > 0;
+}
+
+Strings Repair::unsimulated_commands() const {
+    Strings commands;
+    for (const Finding& finding : plan.remaining) {
+        if (finding.severity == Severity::error && !finding.command.empty()) add_unique(commands, finding.command);
+    }
+    return commands;
+}
+
+}  // namespace imgcheck

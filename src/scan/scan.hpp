@@ -1,0 +1,49 @@
+#pragma once
+
+#include "fix/provenance.hpp"
+#include "rules/analyzer.hpp"
+#include "scan/policy.hpp"
+
+namespace imgcheck {
+
+struct ScanOptions {
+    SourceOptions source;
+    Policy policy;
+    /// NAME=VALUE pairs that override the image's.
+    Strings variables;
+    std::optional<std::string> entrypoint;
+    /// With a path, findings point into that file.
+    DockerfileChoice dockerfile;
+    /// The targets are part of a longer list, so even a single one is reported and not thrown if it cannot be read.
+    bool is_batch = false;
+};
+
+/// An image, and all that is known about it. The members refer to each other.
+class Scan {
+public:
+    Scan(Image loaded, const ScanOptions& options);
+    Scan(const Scan&) = delete;
+    Scan& operator=(const Scan&) = delete;
+
+    const Image image;
+    const Inventory inventory;
+    const Settings settings;
+
+private:
+    Binder binder_;
+
+public:
+    const Subject subject;
+    const Analysis analysis;
+
+    const Context& context() const { return *analysis.context; }
+};
+
+/// One element of a report's "images", with a simulated fix for each finding that has one.
+Json describe_scan(const Scan& scan, const ScanOptions& options);
+Json describe_finding(const Finding& finding, const Image& image);
+
+/// A whole report. If there are several targets, one that cannot be read gets an "error" and the rest go on.
+Json scan_targets(const Strings& targets, const ScanOptions& options);
+
+}  // namespace imgcheck

@@ -1,0 +1,127 @@
+#include "scan/why.hpp"
+
+#include "cuda/driver.hpp"
+#include "scan/results.hpp"
+#include "support/lists.hpp"
+#include "support/path.hpp"
+#include "support/prose.hpp"
+
+namespace imgcheck {
+namespace {
+
+Json describe_routes(const Resolution& resolution, const std::vector<Route>& routes) {
+    Json::Array described;
+    for (const Route& route : routes)
+        described.emplace_back(Json::Object{{"via", resolution.describe(route)}, {"directories", route.directories}});
+    return described;
+}
+
+std::string problem_text(const Resolution& resolution, const Problem& problem) {
+    const std::string user = problem.requester < 0 ? "" : base_name(resolution.object(problem.requester).path);
+    switch (problem.kind) {
+    case Problem::Kind::not_found: return fmt::format("{}: not found (needed by {})", problem.name, user);
+    case Problem::Kind::bad_file: return fmt::format("{}: {}", problem.path, problem.detail);
+    case Problem::Kind::missing_version:
+        return fmt::format("{}: version `{}` not found (needed by {})", problem.path, problem.detail, user);
+    case Problem::Kind::undefined_symbol: break;
+    }
+    Strings names;
+    for (const Import& import : problem.symbols)
+        names.emplace_back(resolution.object(problem.requester).elf->symbol_of(import).name);
+    return fmt::format("{}: undefined {}{}", user, listing(names, 3),
+                       problem.is_deferred ? " (fails at the first call)" : "");
+}
+
+Json load_tree(const Context& context, const std::string& path) {
+    const Workload workload{path, context.start.environment, context.image.working_directory, {}, {"Py*", "_Py*"}};
+    const Resolution resolution = resolve(context.system, workload, context.binder);
+    if (resolution.objects.empty())
+        fail("{}: {}", path,
+             context.tree.exists(path) ? resolution.problems.front().detail : "no such file in the image");
+    Json::Array libraries;
+    for (const LoadedObject& object : std::span(resolution.objects).subspan(1)) {
+        const bool is_hosts = !object.elf->export_patterns.empty();
+        libraries.emplace_back(
+            Json::Object{{"name", object.route.via == Via::interpreter ? base_name(object.name) : object.name},
+                         {"path", object.path},
+                         {"real_path", object.real_path},
+                         {"via", is_hosts ? "host" : via_name(object.route.via)},
+                         {"reason", is_hosts ? "added by the container runtime" : resolution.describe(object.route)},
+                         {"needed_by", resolution.object(object.parent).path}});
+    }
+    Strings problems;
+    for (const Problem& problem : resolution.problems) {
+        problems.push_back(problem_text(resolution, problem));
+        if (problem.kind != Problem::Kind::not_found && problem.kind != Problem::Kind::bad_file) continue;
+        libraries.emplace_back(Json::Object{
+            {"name", problem.name},
+            {"path", Json()},
+            {"via", Json()},
+            {"reason", problem.detail.empty() ? "not found" : fmt::format("{}: {}", problem.path, problem.detail)},
+            {"needed_by", resolution.object(problem.requester).path},
+            {"searched", describe_routes(resolution, problem.tried)}});
+    }
+    Strings device_code;
+    for (const DeviceCode& code : resolution.object(0).elf->device_code) add_unique(device_code, code.name());
+    return Json::Object{{"schema_version", schema_version},  {"path", path},         {"loads", resolution.loads()},
+                        {"libraries", std::move(libraries)}, {"problems", problems}, {"device_code", device_code}};
+}
+
+Json::Array copies_named(const Scan& scan, const std::string& name) {
+    Json::Array copies;
+    Strings seen;
+    for (const std::string& path : scan.inventory.catalog.libraries_like(std::string(before(name, ".so")) + ".so*")) {
+        const Lookup file = scan.image.tree.find(path);
+        const bool fits = base_name(path) == name || (file.elf() && (file.elf()->soname == name || !has(name, ".so.")));
+        if (!file || !fits || contains(seen, file.real_path)) continue;
+        seen.push_back(file.real_path);
+        const Package* owner = scan.inventory.packages.owner(file);
+        copies.emplace_back(Json::Object{
+            {"path", path},
+            {"real_path", file.real_path},
+            {"release", Json::or_null(scan.inventory.release_of(file).text())},
+            {"size", file.node->size},
+            {"package", owner ? Json(fmt::format("{} ({})", owner->title(), manager_name(owner->manager))) : Json()},
+            {"origin", Json::or_null(scan.image.describe_layer(file.node->layer))}});
+    }
+    return copies;
+}
+
+Json soname_users(const Scan& scan, const std::string& name) {
+    const std::string pattern = has(name, ".so.") ? name : std::string(before(name, ".so")) + ".so*";
+    Json::Array users;
+    for (const Run& run : scan.context().runs) {
+        const Resolution& resolution = run.resolution;
+        const LoadedObject* object = find_first(resolution.objects, [&](const LoadedObject& one) {
+            return matches(pattern, base_name(one.name)) || one.elf->soname == name;
+        });
+        const Problem* problem =
+            find_first(resolution.problems, [&](const Problem& one) { return matches(pattern, one.name); });
+        if (!object && !problem) continue;
+        const int requester = object ? object->parent : problem->requester;
+        Json& user =
+            users.emplace_back(Json::Object{{"program", run.program.label()},
+                                            {"path", object ? Json(object->path) : Json()},
+                                            {"via", object ? Json(resolution.describe(object->route)) : Json()},
+                                            {"needed_by", requester < 0 ? "" : resolution.object(requester).path}});
+        if (object && !object->elf->export_patterns.empty()) user.at("via") = "the container runtime";
+        if (!object) user.at("searched") = describe_routes(resolution, problem->tried);
+    }
+    const Lookup usual = find_library(
+        scan.context().system, {"/bin/sh", scan.context().start.environment, scan.image.working_directory}, name);
+    return Json::Object{{"schema_version", schema_version},
+                        {"name", name},
+                        {"copies", copies_named(scan, name)},
+                        {"programs", std::move(users)},
+                        {"default", Json::or_null(usual.real_path)}};
+}
+
+}  // namespace
+
+Json explain_loading(const Scan& scan, const std::string& name) {
+    if (has(name, "/")) return load_tree(scan.context(), join_path(scan.image.working_directory, name));
+    const std::string program = scan.image.tree.which(name, scan.context().start.environment.entries("PATH"));
+    return program.empty() || has(name, ".so") ? soname_users(scan, name) : load_tree(scan.context(), program);
+}
+
+}  // namespace imgcheck

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+namespace imgcheck {
+
+/// The cores that this process may use, by its affinity and its cgroup's quota.
+unsigned usable_cores();
+/// The bytes that its cgroup allows.
+std::uint64_t usable_memory();
+
+/// Calls `work` for 0 to `count` - 1, in that order, on up to `threads` threads. After a failure no more work starts,
+/// and the failure with the lowest index is rethrown.
+void parallel_for(std::size_t count, unsigned threads, const std::function<void(std::size_t)>& work);
+
+}  // namespace imgcheck

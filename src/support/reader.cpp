@@ -1,0 +1,34 @@
+#include "support/reader.hpp"
+
+#include "support/error.hpp"
+#include "support/prose.hpp"
+
+namespace imgcheck {
+
+std::size_t Reader::fill(std::span<char> buffer) {
+    std::size_t done = 0;
+    while (done < buffer.size()) {
+        const std::size_t count = read(buffer.subspan(done));
+        if (count == 0) break;
+        done += count;
+    }
+    return done;
+}
+
+std::string Reader::read_all(std::size_t limit, std::string_view subject) {
+    std::string bytes;
+    std::string chunk(std::size_t{64} << 10, '\0');
+    while (const std::size_t count = read(chunk)) {
+        bytes.append(chunk, 0, count);
+        if (bytes.size() > limit) fail("{} is larger than the limit of {}", subject, human_size(limit));
+    }
+    return bytes;
+}
+
+std::size_t MemoryReader::read(std::span<char> buffer) {
+    const std::size_t count = bytes_.copy(buffer.data(), buffer.size(), offset_);
+    offset_ += count;
+    return count;
+}
+
+}  // namespace imgcheck

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "support/text.hpp"
+
+namespace imgcheck {
+
+/// Whether a variable or flag of this name is likely to hold a credential.
+bool is_secret_name(std::string_view name);
+
+/// A command line fit to quote: without the `known` secrets, the user part of URLs, or the values of variables, flags
+/// and headers whose names suggest a credential.
+std::string redact(std::string_view command, const Strings& known = {});
+
+}  // namespace imgcheck

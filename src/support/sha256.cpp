@@ -1,0 +1,38 @@
+#include "support/sha256.hpp"
+
+// The EVP interface would link OpenSSL's providers, and read the configuration of the image that imgcheck runs in.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <fmt/core.h>
+#include <openssl/sha.h>
+
+#include <array>
+
+namespace imgcheck {
+
+Sha256::Sha256() : state_(std::make_unique<SHA256_CTX>()) { SHA256_Init(state_.get()); }
+
+Sha256::~Sha256() = default;
+
+void Sha256::update(std::string_view bytes) { SHA256_Update(state_.get(), bytes.data(), bytes.size()); }
+
+std::string Sha256::digest() const {
+    SHA256_CTX state = *state_;
+    std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
+    SHA256_Final(bytes.data(), &state);
+    std::string text = "sha256:";
+    for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
+    return text;
+}
+
+std::string sha256_digest(std::string_view bytes) {
+    Sha256 hash;
+    hash.update(bytes);
+    return hash.digest();
+}
+
+bool is_sha256_digest(std::string_view text) {
+    return text.size() == 71 && text.starts_with("sha256:") &&
+           text.find_first_not_of("0123456789abcdef", 7) == std::string_view::npos;
+}
+
+}  // namespace imgcheck

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct SHA256state_st;
+
+namespace imgcheck {
+
+class Sha256 {
+public:
+    Sha256();
+    Sha256(const Sha256&) = delete;
+    Sha256& operator=(const Sha256&) = delete;
+    ~Sha256();
+
+    void update(std::string_view bytes);
+    /// "sha256:" and 64 hex digits.
+    std::string digest() const;
+
+private:
+    std::unique_ptr<SHA256state_st> state_;
+};
+
+std::string sha256_digest(std::string_view bytes);
+bool is_sha256_digest(std::string_view text);
+
+}  // namespace imgcheck
