@@ -58,6 +58,12 @@ target_include_directories(imgcheck_image PRIVATE ${ISAL_INCLUDE_DIR})
 target_compile_definitions(imgcheck_engine PRIVATE BOOST_PROCESS_USE_STD_FS)
 target_compile_definitions(imgcheck_support PRIVATE IMGCHECK_VERSION="${PROJECT_VERSION}")
 embed_file(imgcheck_report page_css ${PROJECT_SOURCE_DIR}/src/report/page.css)
+add_subdirectory(kernels)
+add_dependencies(imgcheck_validate probe)
+embed_file(imgcheck_validate probe_program ${PROJECT_BINARY_DIR}/kernels/probe)
+embed_file(imgcheck_validate histogram_ptx ${PROJECT_SOURCE_DIR}/kernels/histogram.ptx)
+embed_file(imgcheck_validate histogram_source ${PROJECT_SOURCE_DIR}/kernels/histogram.cu)
+embed_file(imgcheck_validate observe_script ${PROJECT_SOURCE_DIR}/src/validate/observe.py)
 # Each of these includes a library that is large, or that must be configured before its first inclusion.
 set_source_files_properties(src/cli/command_line.cpp src/support/settings_table.cpp src/support/json.cpp src/support/sha256.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,6 +2,7 @@
 #include "analysis/copies.hpp"
 #include "analysis/faults.hpp"
 #include "cuda/driver.hpp"
+#include "support/error.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
 
@@ -36,11 +37,7 @@ bool classify_missing(const Context& context, Fault& fault) {
         fault.cause = Cause::no_driver;
         return !context.settings.host.has_no_gpu || fault.weight == Weight::start;
     }
-    if (name.starts_with("libtorch_cuda_") && requester && program.is_guessed) {
-        fault.cause = Cause::foreign_extension;
-        fault.shortfall = "it needs `" + name + "`, which this torch does not have";
-        return true;
-    }
+
     if (const Package* wheel = robbed_wheel(context, program, name)) {
         fault.cause = Cause::wheel_conflict;
         fault.packages = {wheel};
@@ -50,6 +47,16 @@ bool classify_missing(const Context& context, Fault& fault) {
     const auto is_foreign = [&](const std::string& path) { return is_foreign_copy(program, path); };
     if (!fault.copies.empty() && (fault.weight <= Weight::gpu || !std::ranges::all_of(fault.copies, is_foreign))) {
         fault.cause = Cause::off_path;
+        return true;
+    }
+    const std::vector<int> majors = cuda_majors_of(name);
+    const bool is_for_other_torch =
+        name.starts_with("libtorch_cuda_") || (!majors.empty() && !contains(majors, program.cuda.major()));
+    if (is_for_other_torch && program.is_guessed && program.base_module == "torch" && requester &&
+        is_within(requester->real_path, program.directory)) {
+        fault.cause = Cause::foreign_extension;
+        fault.shortfall =
+            fmt::format("it needs `{}`, which this torch for CUDA {} does not bring", name, program.cuda.text());
         return true;
     }
     // The file that asks for it may itself be another major's, written over the right one.

@@ -18,7 +18,8 @@ bool is_core(const Program& program, const LoadedObject& object, bool is_fallbac
     return is_fallback && program.framework == "native";
 }
 
-ProgramNeeds needs_of(const Run& run) {
+ProgramNeeds needs_of(const FileTree& tree, const Run& run) {
+    std::uint64_t largest = 0;
     ProgramNeeds needs{&run, run.program.cuda.major()};
     for (const bool is_fallback : {false, true}) {
         if (!needs.code.empty()) break;
@@ -28,7 +29,10 @@ ProgramNeeds needs_of(const Run& run) {
             if (!majors.empty() && !object.unloaded) needs.cuda_major = std::max(needs.cuda_major, majors.front());
             if (!is_core(run.program, object, is_fallback)) continue;
             for (const DeviceCode& code : object.elf->device_code) add_unique(needs.code, code);
-            if (needs.core_library.empty()) needs.core_library = base_name(object.real_path);
+            // The largest stands for them all.
+            const std::uint64_t size = tree.find(object.real_path).node->size;
+            if (size > largest) needs.core_library = base_name(object.real_path);
+            largest = std::max(largest, size);
         }
     }
     // A program with the runtime linked in shows its toolkit only by its PTX.
@@ -64,7 +68,7 @@ std::string ProgramNeeds::code_listing() const {
 std::vector<ProgramNeeds> find_needs(const Context& context) {
     std::vector<ProgramNeeds> all;
     for (const Run& run : context.runs) {
-        ProgramNeeds needs = run.program.uses_gpu() ? needs_of(run) : ProgramNeeds();
+        ProgramNeeds needs = run.program.uses_gpu() ? needs_of(context.system.tree, run) : ProgramNeeds();
         if (needs.cuda_major != 0 || !needs.code.empty()) all.push_back(std::move(needs));
     }
     return all;

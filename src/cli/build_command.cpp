@@ -1,4 +1,93 @@
-#include "cli/command.hpp"
+#include "builder/builder.hpp"
+#include "builder/generator.hpp"
+#include "cli/shared_options.hpp"
+#include "dockerfile/splice.hpp"
+#include "support/path.hpp"
+
 namespace imgcheck {
-CommandSpec build_command() { return {"build", "", {}, {"x"}, nullptr}; }
+namespace {
+
+BuildRequest request_from(const Arguments& arguments, const ScanSetup& setup) {
+    BuildRequest request{.context = arguments.text("context", "."),
+                         .tags = arguments.all("tag"),
+                         .engine = arguments.text("engine"),
+                         .engine_arguments = arguments.all("engine-arg"),
+                         .fixes = arguments.has("fix"),
+                         .allows_unsafe = arguments.has("unsafe"),
+                         .validates = !arguments.has("no-validate"),
+                         .requires_gpu = arguments.has("require-gpu"),
+                         .validate_arguments = forwarded(arguments, {"require", "ignore"}),
+                         .config = config_path(arguments),
+                         .fail_on = render_options(arguments, setup.options.policy.fail_on).fail_on,
+                         .scan = setup.options,
+                         .log = log_line};
+    for (const std::string& tag : request.tags) Reference::parse(tag);
+    for (const std::string flag : {"secret", "network"}) {
+        for (const std::string& value : arguments.all(flag)) append(request.engine_arguments, {"--" + flag, value});
+    }
+    if (!is_directory(request.context)) fail("the build context {} is not a directory", request.context);
+    std::string& path = request.scan.dockerfile.path;
+    if (path.empty()) path = default_dockerfile(request.context);
+    if (path.empty()) fail("{} has no Dockerfile or Containerfile; name one, or a recipe, with -f", request.context);
+    request.source = read_file(path);
+    if (path.ends_with(".toml")) {
+        const Recipe recipe = Recipe::parse(request.source, path);
+        request.source = generate_dockerfile(recipe);
+        if (!arguments.has("gpu") && !arguments.has("driver"))
+            request.scan.policy.add({.gpus = recipe.gpus, .driver = recipe.driver, .runtime = recipe.runtime});
+    }
+    return request;
+}
+
+int run_build(const Arguments& arguments) {
+    check_report_options(arguments);
+    ScanSetup setup(arguments);
+    const BuildRequest request = request_from(arguments, setup);
+    const BuildResult result = build_image(request);
+    setup.progress.clear();
+    const RenderOptions options = render_options(arguments, request.fail_on);
+    const bool is_text = arguments.text("format", "text") == "text";
+    const auto show = [&](const std::string& text) {
+        if (is_text) write_output(text);
+        for (const std::string_view line : is_text ? std::vector<std::string_view>() : lines(text)) log_line(line);
+    };
+    Json report = result.scan;
+    if (!result.validation.is_null()) report.at("validation") = result.validation;
+    write_reports(report, arguments, options);
+    if (!result.validation.is_null()) show("\n" + render_text(result.validation, {is_text && options.color}));
+
+    const std::string& path = request.scan.dockerfile.path;
+    if (result.source != request.source) {
+        const bool is_written = result.is_tagged && !path.ends_with(".toml");
+        if (is_written && read_file(path) != request.source)
+            fail("{} changed during the build, so the fix was not written to it", path);
+        if (is_written) write_file(path, result.source);
+        show(fmt::format("\n{}{}\n", unified_diff(base_name(path), request.source, result.source),
+                         is_written ? "wrote " + path : path + " was not changed"));
+    }
+    log_line(result.is_tagged ? "tagged " + join(request.tags, ", ") : "the image did not pass, so it was not tagged");
+    return result.is_tagged ? exit_status::clean : exit_status::findings;
+}
+
+}  // namespace
+
+CommandSpec build_command() {
+    const Options own{{"context", "DIR", "The build context (default: this directory); -f may name a recipe"},
+                      {"-t,--tag", "TAG", "Applied only if the image passes", true, true},
+                      {"--fix", "", "Patches the Dockerfile and builds again, up to three times"},
+                      {"--unsafe", "", "With --fix, also writes install commands, which cannot be simulated"},
+                      {"--engine", "docker|podman|buildah", "What builds it (default: the first that answers)"},
+                      {"--secret", "SPEC", "A build secret, as the engine takes it", true},
+                      {"--network", "MODE", "The network of RUN steps"},
+                      {"--engine-arg", "ARGUMENT", "Passed to the engine's build, as in --engine-arg=--no-cache", true},
+                      {"--no-validate", "", "Only scans the image, and does not start it"},
+                      {"--require-gpu", "", "Fails if validation finds no GPU"},
+                      fail_on_option()};
+    return {"build",
+            "Build an image, check it, and tag it only if it passes",
+            combined({own, dockerfile_options(), host_options(), policy_options(), report_options(), source_options()}),
+            {"imgcheck build -t my-image:latest --fix", "imgcheck build -f images/jax.toml -t jax:latest"},
+            run_build};
+}
+
 }  // namespace imgcheck

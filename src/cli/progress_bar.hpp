@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <mutex>
+#include <string_view>
 
 namespace imgcheck {
 
@@ -16,6 +17,7 @@ public:
 
     /// `total` is 0 if it is unknown. Any thread may call this.
     void update(std::uint64_t done, std::uint64_t total);
+    void show(std::string_view status);
     void clear();
 
 private:

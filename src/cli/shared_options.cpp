@@ -116,6 +116,14 @@ Variables build_arguments(const Arguments& arguments) {
     return variables;
 }
 
+Strings forwarded(const Arguments& arguments, const Strings& flags) {
+    Strings again;
+    for (const std::string& flag : flags) {
+        for (const std::string& value : arguments.all(flag)) again.push_back(fmt::format("--{}={}", flag, value));
+    }
+    return again;
+}
+
 std::string config_path(const Arguments& arguments) {
     return arguments.text("config", path_exists(".imgcheck.toml") ? ".imgcheck.toml" : "");
 }

@@ -37,6 +37,8 @@ LayerCache cache_from(const Arguments& arguments);
 /// Reads "500M", "2G" or a number of bytes.
 std::uint64_t parse_size(const std::string& text);
 Variables build_arguments(const Arguments& arguments);
+/// These flags again, for an imgcheck that runs in a container.
+Strings forwarded(const Arguments& arguments, const Strings& flags);
 /// The configuration file in use, or nothing.
 std::string config_path(const Arguments& arguments);
 RenderOptions render_options(const Arguments& arguments, const std::string& configured_fail_on = {});

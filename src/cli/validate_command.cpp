@@ -1,4 +1,60 @@
-#include "cli/command.hpp"
+#include "cli/shared_options.hpp"
+#include "validate/container.hpp"
+#include "validate/validator.hpp"
+
 namespace imgcheck {
-CommandSpec validate_command() { return {"validate", "", {}, {"x"}, nullptr}; }
+namespace {
+
+Json validate_image(const Arguments& arguments, ScanSetup& setup) {
+    ContainerOptions options{arguments.text("engine"),
+                             arguments.has("through-entrypoint"),
+                             arguments.has("require-gpu"),
+                             arguments.all("engine-arg"),
+                             forwarded(arguments, {"require", "ignore", "timeout", "entrypoint"}),
+                             config_path(arguments),
+                             setup.options.source};
+    for (const std::string& pair : setup.options.variables) append(options.engine_arguments, {"--env", pair});
+
+    return validate_in_container(parse_target(arguments.text("image")), options);
+}
+
+int run_validate(const Arguments& arguments) {
+    check_report_options(arguments);
+    const std::uint64_t seconds = parse_number(arguments.text("timeout", "300")).value_or(0);
+    if (seconds == 0 || seconds > 86'400) fail("--timeout takes a number of seconds, from 1 to 86400");
+    ScanSetup setup(arguments);
+    Json report;
+    if (arguments.has("image")) {
+        report = validate_image(arguments, setup);
+    } else {
+        const Scan scan(setup.load(""), setup.options);
+        const auto show = [&](const StageResult& stage) {
+            setup.progress.show(fmt::format("finished the stage {} {}", stage.name, stage.subject));
+        };
+        report = describe_stages(scan.image.target.text,
+                                 validate_here(scan, setup.options.policy,
+                                               {arguments.has("require-gpu"), std::chrono::seconds(seconds), show}));
+    }
+    setup.progress.clear();
+    write_reports(report, arguments, render_options(arguments));
+    return has_failed_stage(report) ? exit_status::findings : exit_status::clean;
+}
+
+}  // namespace
+
+CommandSpec validate_command() {
+    const Options own{
+        {"image", "IMAGE", "An image to start; with none, the container that imgcheck runs in"},
+        {"--require-gpu", "", "Fails if there is no GPU, where those stages are otherwise skipped"},
+        {"--timeout", "SECONDS", "The time limit of each stage (default: 300)"},
+        {"--engine", "docker|podman", "What starts the image"},
+        {"--engine-arg", "ARGUMENT", "Passed to the engine's create, as in --engine-arg=--user=1000", true},
+        {"--through-entrypoint", "", "Runs the image's entrypoint, with imgcheck as its arguments"}};
+    return {"validate",
+            "Load each program's libraries for real, and run a CUDA kernel if there is a GPU",
+            combined({own, policy_options(), report_options(), source_options()}),
+            {"imgcheck validate my-image:latest --require-gpu", "imgcheck validate"},
+            run_validate};
+}
+
 }  // namespace imgcheck

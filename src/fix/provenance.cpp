@@ -69,7 +69,7 @@ std::string default_dockerfile(const std::string& directory) {
 }
 
 Build open_build(const DockerfileChoice& choice, const Image* image) {
-    std::string source = read_file(choice.path);
+    std::string source = choice.text.empty() ? read_file(choice.path) : choice.text;
     try {
         const Build last(Dockerfile::parse(std::move(source)), choice.arguments, choice.target);
         if (!image || !choice.target.empty() || last.stages().size() == 1 || image->history.empty()) return last;

@@ -12,6 +12,8 @@ struct DockerfileChoice {
     /// Empty to go by the image's history, and else by the last stage.
     std::string target;
     Variables arguments;
+    /// Stands in for the file's content, if it is not empty.
+    std::string text;
 };
 
 /// Reads and parses the file. Failures name it. `image` may be null.

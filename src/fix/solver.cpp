@@ -46,7 +46,10 @@ std::optional<Solver::Trial> Solver::try_edits(Remedy edits, const Analysis& cur
         // A program that now starts may show a lesser fault of its own, and that is still progress.
         const Finding* next = left ? left : first_regression(current.findings, findings, Severity::warning);
         if (!next) break;
-        const bool is_own = next->programs.empty() || next->programs == finding.programs;
+        const Finding* known = same_finding(current.findings, *next);
+        const bool is_own = std::ranges::all_of(next->programs, [&](const std::string& program) {
+            return contains(finding.programs, program) || (known && contains(known->programs, program));
+        });
         std::string ignored;
         std::optional<Trial> further = depth < most_follow_ups && is_own
                                            ? best_trial(trial.edits, trial.analysis, *next, depth + 1, ignored)

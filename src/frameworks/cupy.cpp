@@ -52,7 +52,10 @@ std::vector<Program> find_cupy(const Site& site) {
     cupy.open({cuda_driver}, Weight::gpu);
     cupy.open(names("nvrtc"), Weight::gpu);
     for (const char* stem : {"nvJitLink", "cublasLt", "cublas", "cusparse", "cusolver", "curand", "cufft"}) {
-        if (uses_pathfinder) cupy.open(names(stem), Weight::optional);
+        const bool is_dependency = is_one_of(stem, {"nvJitLink", "cublasLt"});
+        if (uses_pathfinder)
+            cupy.open(names(stem), is_dependency ? Weight::optional : Weight::feature, "",
+                      is_dependency ? "" : feature::math);
         const std::string path =
             site.module_file(std::string_view(stem) == "cufft" ? directory + "/cuda" : libraries, stem);
         if (!path.empty())

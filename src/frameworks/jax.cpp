@@ -106,9 +106,13 @@ std::vector<Program> find_jax(const Site& site) {
 
     jax.cudnn = build.cudnn;
     add_jax_loads(site, build, jax);
-    check_xla_tools(site, jax,
-                    {site.environment.get("CUDA_ROOT"), jaxlib + "/cuda", dir_name(build.compiler) + "/cuda",
-                     build.kernels + "/cuda", site.python.is_conda ? site.python.prefix : ""});
+    // Until 0.4.32 the build machine's toolkit directory was compiled in as one more place to look.
+    Strings roots = build.version < Version{0, 4, 32}
+                        ? site.tree.glob(fmt::format("/usr/local/cuda-{}.*", build.cuda.major()))
+                        : Strings();
+    append(roots, {site.environment.get("CUDA_ROOT"), jaxlib + "/cuda", dir_name(build.compiler) + "/cuda",
+                   site.python.is_conda ? site.python.prefix : ""});
+    check_xla_tools(site, jax, roots);
     return {jax};
 }
 

@@ -13,7 +13,10 @@ public:
 
     std::string info(std::string_view name) const { return assigned_value(info_, name); }
     std::string config(std::string_view name) const { return assigned_value(config_, name); }
-    Version cuda() const { return Version::parse(info("cuda_version")); }
+    Version cuda() const {
+        const std::string stated = info("cuda_version");
+        return Version::parse(stated.empty() ? config("TF_CUDA_VERSION") : stated).first(2);
+    }
 
     std::string soname(const std::string& stem) const {
         const std::string key = uppercase(stem == "cublasLt" ? "cublas" : stem);
@@ -27,8 +30,9 @@ private:
     std::string_view config_;
 };
 
-Version tensorflow_cudnn(const Package* package, const Version& version, int major) {
-    Version floor = package ? package->lowest_accepted("nvidia-cudnn*").first(2) : Version();
+Version tensorflow_cudnn(std::string_view header, const Package* package, const Version& version, int major) {
+    Version floor = Version::parse(assigned_value(header, "CUDNN_MAJOR") + "." + assigned_value(header, "CUDNN_MINOR"));
+    if (!floor && package) floor = package->lowest_accepted("nvidia-cudnn*").first(2);
     if (!floor && version >= Version{2, 5} && version < Version{2, 14})
         floor = version < Version{2, 12} ? Version{8, 1} : Version{8, 6};
     return floor.major() == major ? floor : Version();
@@ -57,15 +61,16 @@ std::vector<Program> find_tensorflow(const Site& site) {
     }
     const Strings frameworks = site.tree.glob(directory + "/libtensorflow_framework.so.[0-9]");
     if (!program.cuda || frameworks.empty()) {
-        program.skipped = program.cuda ? "it has no libtensorflow_framework"
-                                       : "build_info.py does not say which CUDA it was built with";
+        program.skipped =
+            program.cuda ? "it has no libtensorflow_framework" : "its files do not say which CUDA it was built with";
         return {program};
     }
     const std::string& caller = frameworks.front();
     const std::string kernels = directory + "/libtensorflow_cc.so." + library_suffix(caller);
-    program.cudnn = tensorflow_cudnn(package, version, Version::parse(library_suffix(build.soname("cudnn"))).major());
-    program.core_libraries = {"libtensorflow_cc.so*", "_pywrap_tensorflow_internal.so",
-                              "lib_pywrap_tensorflow_common.so"};
+    program.cudnn =
+        tensorflow_cudnn(site.tree.text(directory + "/include/third_party/gpus/cudnn/include/cudnn_version.h"), package,
+                         version, Version::parse(library_suffix(build.soname("cudnn"))).major());
+    program.core_libraries = {"libtensorflow_*", "_pywrap_tensorflow_internal.so", "lib_pywrap_tensorflow_common.so"};
 
     for (const std::string& path :
          {site.module_file(directory, "python/_pywrap_tensorflow_internal"), caller, kernels}) {

@@ -26,7 +26,8 @@ void add_torch_recovery(const Site& site, const Program& torch, const Version& v
         load.recover_from.push_back(fmt::format("lib{}.*", stem));
         const std::string path = torch_wheel_library(site, torch, stem);
         // Releases differ in which of these they list, so their absence is not held against the image.
-        const bool may_be_absent = is_one_of(stem, {"nvJitLink", "cusparseLt", "nvshmem_host", "cufile", "nvToolsExt"});
+        const bool may_be_absent =
+            is_one_of(stem, {"curand", "nvJitLink", "cusparseLt", "nvshmem_host", "cufile", "nvToolsExt"});
         if (!path.empty() || !may_be_absent)
             load.recovery.push_back({.names = {path.empty() ? "/" + stem : path}, .weight = Weight::start});
     }

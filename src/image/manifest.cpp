@@ -101,6 +101,8 @@ bool is_same_name(const std::string& stored, const std::string& wanted) {
 
 }  // namespace
 
+bool is_native_platform(const std::string& platform) { return fits_platform(native_platform, platform); }
+
 void read_manifest_tree(ImageSource& source, Json manifest, const std::string& platform) {
     for (int depth = 0; manifest["manifests"].is_array(); ++depth) {
         if (depth == deepest_index) fail("its indexes nest more than {} deep", deepest_index);

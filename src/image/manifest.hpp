@@ -4,6 +4,9 @@
 
 namespace imgcheck {
 
+/// Whether programs for "os/architecture" run on this machine.
+bool is_native_platform(const std::string& platform);
+
 /// Follows an index down to the manifest for `platform`, and fills in the source's configuration and layers.
 void read_manifest_tree(ImageSource& source, Json manifest, const std::string& platform);
 

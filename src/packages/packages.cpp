@@ -112,12 +112,12 @@ std::vector<const Package*> Packages::owners(const std::string& real_path) const
 }
 
 const Package* Packages::owner(const Lookup& file) const {
-    const Package* best = nullptr;
-    for (auto [at, end] = owners_.equal_range(file.real_path); at != end; ++at) {
-        const auto [package, size] = at->second;
-        if ((size == 0 || size == file.node->size) && (!best || package->layer > best->layer)) best = package;
-    }
-    return best;
+    // Some wheels were signed after their sizes were recorded, so a size only breaks ties.
+    const auto [first, last] = owners_.equal_range(file.real_path);
+    const auto best = std::ranges::max_element(first, last, {}, [&](const auto& entry) {
+        return std::pair(entry.second.second == file.node->size, entry.second.first->layer);
+    });
+    return best == last ? nullptr : best->second.first;
 }
 
 const Package* Packages::find(const Strings& roots, std::string_view pattern) const {

@@ -8,10 +8,10 @@ void write_scan(Terminal& out, const Json& image) {
     out.table(inventory);
     if (inventory.empty() && !image["error"].is_string()) out.plain("No CUDA libraries are installed.");
     Strings programs;
-    for (const Json& program : image["programs"].items()) programs.push_back(program["title"].text());
+    for (const Json& program : image["programs"].items()) add_unique(programs, program["title"].text());
     if (!programs.empty()) {
         out.gap();
-        out.plain("Programs: " + listing(programs));
+        out.plain("Programs: " + listing(programs, 5));
     }
     for (const std::string& sentence : needs_of(image)) out.plain(sentence);
     for (const Json& finding : image["findings"].items()) out.finding(finding);

@@ -26,6 +26,7 @@ Findings check_foreign_extension(const Evidence& evidence) {
             context, faults, "was built against another torch than " + (torch ? torch->version : "the installed one")));
         finding.notes.push_back(shortened(faults.front().shortfall, 200));
         finding.layer = file.node->layer;
+        finding.subject += " " + program.title;
         if (const Version wanted = owner ? owner->lowest_accepted("torch") : Version())
             finding.notes.push_back("its metadata asks for torch " + wanted.text());
         if (torch && torch->layer > finding.layer) {

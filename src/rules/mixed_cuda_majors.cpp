@@ -1,3 +1,4 @@
+#include "analysis/copies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -32,6 +33,17 @@ void check_one_process(const Context& context, const Run& run, Findings& finding
                                     context.origin_of(object->path));
         }
         finding.help = "use builds for one CUDA major";
+        // Some sonames are the same in two majors, so the stranger may have come in behind the wrong copy of one.
+        for (const LoadedObject* object : {&first, &last}) {
+            const LoadedObject& parent = run.resolution.object(object->parent);
+            const Strings copies =
+                component_of(parent.name) ? fitting_copies(context, run.program, parent.name) : Strings();
+            if (copies.empty() || context.tree.real_path(copies.front()) == parent.real_path) continue;
+            finding.notes.push_back(
+                fmt::format("{}, though it is built for another CUDA", winner_note(context, run.resolution, parent)));
+            append(finding.candidates, ways_to_drop(context, parent));
+            append(finding.candidates, ways_to_reach(context, {{parent.name, copies.front()}}));
+        }
         return;
     }
 }

@@ -11,9 +11,7 @@ If a program opens CUDA in a way that imgcheck does not know, declare it as a `[
 
 Findings check_nothing_checked(const Evidence& evidence) {
     const Context& context = evidence.context;
-    if (std::ranges::any_of(context.runs,
-                            [](const Run& run) { return run.program.uses_gpu() || run.program.cpu_build; }))
-        return {};
+    if (std::ranges::any_of(context.runs, [](const Run& run) { return run.program.framework != "command"; })) return {};
     if (context.inventory.installations().empty()) return {};
     return {{.severity = Severity::note,
              .message = "CUDA is installed but no program that uses it was found, so nothing was checked beyond the "

@@ -16,21 +16,21 @@ opens libraries by itself.
 Findings check_unused_cuda(const Evidence& evidence) {
     constexpr std::uint64_t worth_mentioning = 50 << 20;
     const Context& context = evidence.context;
-    std::set<std::string> sonames;
+    std::map<std::string, std::string> used_paths;
     std::set<const ElfFacts*> loaded;
     for (const Run& run : context.runs) {
-        // What a broken or unknown program would load is not known.
-        if (!run.program.skipped.empty() || run.program.cpu_build) continue;
+        // What an unknown or broken program would load is not known.
+        if (!run.program.skipped.empty()) return {};
         for (const LoadedObject& object : run.resolution.objects) {
-            if (component_of(object.name)) sonames.insert(object.elf->soname);
+            if (component_of(object.name)) used_paths[object.elf->soname] = object.real_path;
             loaded.insert(object.elf);
         }
     }
-    if (sonames.empty() ||
+    if (used_paths.empty() ||
         std::ranges::any_of(evidence.faults, [](const Fault& fault) { return fault.weight <= Weight::gpu; }))
         return {};
 
-    Finding finding{.severity = Severity::note, .help = "use a base image without them, if nothing else needs them"};
+    Finding finding{.severity = Severity::note, .help = "leave them out of the image, if nothing else needs them"};
     std::uint64_t total = 0;
     for (const Installation& installation : context.inventory.installations()) {
         std::set<const ElfFacts*> duplicates;
@@ -39,12 +39,14 @@ Findings check_unused_cuda(const Evidence& evidence) {
         for (const std::string& path : installation.files) {
             const Lookup file = context.tree.find(path);
             is_used = is_used || loaded.contains(file.elf());
-            if (!loaded.contains(file.elf()) && sonames.contains(file.elf()->soname) &&
-                duplicates.insert(file.elf()).second)
+            const auto used = used_paths.find(file.elf()->soname);
+            const bool comes_from_elsewhere = used != used_paths.end() && !contains(installation.files, used->second);
+            if (!loaded.contains(file.elf()) && comes_from_elsewhere && duplicates.insert(file.elf()).second)
                 size += file.node->size;
         }
         if (!is_used) size = installation.size;
-        if (size < worth_mentioning) continue;
+        // A package opens what it bundles in ways of its own.
+        if (size < worth_mentioning || installation.source == "bundled") continue;
         total += size;
         const std::string layer = context.image.describe_layer(installation.layer);
         finding.notes.push_back(fmt::format(

@@ -10,8 +10,9 @@ std::string consequence(const Fault& fault) {
         return program.python ? fmt::format("`import {}` will fail", program.module) : "it will not start";
     if (fault.feature == feature::multi_node) return "training on several nodes will silently use slow sockets";
     if (fault.weight != Weight::gpu) return feature::describe(fault.feature) + " will fail";
-    if (program.is_guessed) return "its CUDA code will not load";
-    const bool is_unfound = fault.problem && (!fault.problem->name.empty()) && !has(fault.library, "libcudnn_");
+    if (program.is_guessed) return "its compiled code will not load";
+    const bool is_unfound = fault.problem && !fault.problem->name.empty() &&
+                            !(fault.by_dlopen && component_of(fault.run->resolution.object(fault.requester).name));
     const bool falls_back = is_one_of(program.framework, {"tensorflow", "onnxruntime", "ggml"}) && is_unfound;
     return falls_back ? "it will silently run on the CPU" : "it cannot use the GPU";
 }

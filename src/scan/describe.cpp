@@ -40,7 +40,7 @@ Json describe_installations(const Scan& scan, bool add_ons) {
         Strings users;
         for (const Run& run : scan.context().runs) {
             const auto is_from_it = [&](const LoadedObject& object) {
-                return !object.unloaded && contains(installation.files, object.real_path);
+                return contains(installation.files, object.real_path);
             };
             if (std::ranges::any_of(run.resolution.objects, is_from_it)) add_unique(users, run.program.title);
         }

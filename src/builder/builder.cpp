@@ -1,0 +1,148 @@
+#include "builder/builder.hpp"
+
+#include <sys/stat.h>
+
+#include <deque>
+
+#include "builder/generator.hpp"
+#include "image/manifest.hpp"
+#include "scan/repair.hpp"
+#include "scan/results.hpp"
+#include "support/interrupt.hpp"
+#include "support/lists.hpp"
+#include "support/path.hpp"
+#include "validate/container.hpp"
+#include "validate/stage.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr int most_repairs = 3;
+
+class Builder {
+public:
+    explicit Builder(const BuildRequest& request)
+        : request_(request),
+          engine_(Engine::choose(request.engine, {"docker", "podman", "buildah"})),
+          options_(request.scan) {
+        options_.dockerfile.text = request.source;
+    }
+
+    BuildResult run() {
+        for (int repairs = 0;; ++repairs) {
+            const Target target = build();
+            Image image = load_image(target, options_.source);
+            image.target.text = request_.tags.front();
+            const Scan scan(std::move(image), options_);
+            BuildResult result{.scan = new_report({describe_scan(scan, options_)}), .source = options_.dockerfile.text};
+            if (exit_status_of(result.scan, request_.fail_on) == exit_status::clean) {
+                result.is_tagged = validate(target, result.validation);
+                for (const std::string& tag : result.is_tagged ? request_.tags : Strings())
+                    engine_.require({"tag", target.location, tag});
+                return result;
+            }
+            if (!request_.fixes || repairs == most_repairs || !repair(scan)) return result;
+        }
+    }
+
+private:
+    /// The name goes at the end. The layers stay, as the cache of the next build.
+    std::string temporary_name() {
+        std::string name = unique_name("localhost/imgcheck-build:");
+        removals_.emplace_back(engine_,
+                               engine_.name() == "buildah" ? Strings{"rmi", name} : Strings{"rmi", "--no-prune", name});
+        return name;
+    }
+
+    void run_build(Strings arguments, bool needs_buildkit) const {
+        arguments.insert(arguments.begin(), {engine_.name(), "build", "--force-rm"});
+        if (engine_.name() == "buildah") arguments.insert(arguments.begin() + 2, "--layers");
+        Environment environment = Environment::of_this_process();
+        if (needs_buildkit && !environment.is_set("DOCKER_BUILDKIT")) environment.set("DOCKER_BUILDKIT", "1");
+        const ProcessResult result =
+            run_process({.arguments = std::move(arguments), .environment = environment, .shows_output = true});
+        if (!result.succeeded())
+            fail("`{} build` failed ({}), for the reason above; nothing was tagged or changed", engine_.name(),
+                 result.failure());
+    }
+
+    /// An image of this very executable, for the step that checks the image from inside.
+    std::string own_image() {
+        if (!own_image_.empty()) return own_image_;
+        const TemporaryDirectory context;
+        write_file(context.path() + "/imgcheck", read_file("/proc/self/exe"));
+        chmod((context.path() + "/imgcheck").c_str(), 0755);
+        write_file(context.path() + "/Dockerfile", "FROM scratch\nCOPY imgcheck /imgcheck\n");
+        own_image_ = temporary_name();
+        run_build({"--quiet", "-t", own_image_, context.path()}, false);
+        return own_image_;
+    }
+
+    Target build() {
+        const DockerfileChoice& choice = options_.dockerfile;
+        const std::string file = folder_.path() + "/Dockerfile";
+        write_file(file, choice.text);
+        if (const auto ignored = try_read_file(choice.path + ".dockerignore"))
+            write_file(file + ".dockerignore", *ignored);
+        const std::string name = temporary_name();
+        Strings arguments{"-f", file, "-t", name};
+        for (const auto& [key, value] : choice.arguments)
+            append(arguments, {"--build-arg", fmt::format("{}={}", key, value)});
+        if (has(choice.text, fmt::format("ARG {}", imgcheck_image_argument)) &&
+            !choice.arguments.contains(imgcheck_image_argument)) {
+            append(arguments, {"--build-arg", fmt::format("{}={}", imgcheck_image_argument, own_image())});
+        }
+        if (!choice.target.empty()) append(arguments, {"--target", choice.target});
+        if (!options_.source.platform.empty()) append(arguments, {"--platform", options_.source.platform});
+        append(arguments, request_.engine_arguments);
+        append(arguments, {"--", request_.context});
+        run_build(arguments, has(choice.text, "--mount=") || has(choice.text, "<<") || contains(arguments, "--secret"));
+        return {Transport::engine, name, "", engine_.name(), engine_.transport() + name};
+    }
+
+    bool repair(const Scan& scan) {
+        const Repair found(scan, options_);
+        const Strings commands = request_.allows_unsafe ? found.unsimulated_commands() : Strings();
+        DockerfileFix fix = fix_dockerfile(open_build(options_.dockerfile, &scan.image), scan.image, found.changes,
+                                           found.plan.fixed, commands);
+        if (fix.source == options_.dockerfile.text) return false;
+        for (const Finding& finding : found.plan.fixed)
+            request_.log(fmt::format("fixing {}: {}", finding.rule, finding.message));
+        for (const std::string& note : fix.notes) request_.log("note: " + note);
+        options_.dockerfile.text = std::move(fix.source);
+        return true;
+    }
+
+    bool validate(const Target& target, Json& validation) const {
+        if (!request_.validates) return true;
+        std::string obstacle;
+        if (engine_.name() == "buildah" && Engine::available({"podman"}).empty())
+            obstacle = "starting a Buildah image takes Podman";
+        if (!options_.source.platform.empty() && !is_native_platform(options_.source.platform))
+            obstacle = "the image is for another platform";
+        if (!obstacle.empty() && request_.requires_gpu) fail("cannot validate, since {}; nothing was tagged", obstacle);
+        if (!obstacle.empty()) {
+            request_.log("validation is skipped: " + obstacle);
+            return true;
+        }
+        validation = validate_in_container(target, {.requires_gpu = request_.requires_gpu,
+                                                    .arguments = request_.validate_arguments,
+                                                    .config = request_.config});
+        validation.at("target") = request_.tags.front();
+        return request_.fail_on == "never" || !has_failed_stage(validation);
+    }
+
+    const BuildRequest& request_;
+    const InterruptGuard guard_;
+    const Engine engine_;
+    ScanOptions options_;
+    const TemporaryDirectory folder_;
+    std::deque<EngineCleanup> removals_;
+    std::string own_image_;
+};
+
+}  // namespace
+
+BuildResult build_image(const BuildRequest& request) { return Builder(request).run(); }
+
+}  // namespace imgcheck

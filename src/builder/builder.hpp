@@ -1,0 +1,40 @@
+#pragma once
+
+#include "scan/scan.hpp"
+
+namespace imgcheck {
+
+struct BuildRequest {
+    std::string context;
+    /// The text to build, and in `scan.dockerfile` the file that it came from.
+    std::string source;
+    Strings tags;
+    std::string engine;
+    /// Passed to the engine's `build`.
+    Strings engine_arguments;
+    bool fixes = false;
+    bool allows_unsafe = false;
+    bool validates = true;
+    bool requires_gpu = false;
+    /// Passed to `imgcheck validate` in the container.
+    Strings validate_arguments;
+    std::string config;
+    std::string fail_on;
+    ScanOptions scan;
+    std::function<void(std::string_view)> log;
+};
+
+struct BuildResult {
+    /// Of the last image that was built.
+    Json scan;
+    /// Null if it was not run.
+    Json validation;
+    /// The Dockerfile of that image.
+    std::string source;
+    bool is_tagged = false;
+};
+
+/// Builds, checks and if asked repairs, under a temporary name. The tags are applied only to an image that passes.
+BuildResult build_image(const BuildRequest& request);
+
+}  // namespace imgcheck

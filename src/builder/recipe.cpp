@@ -1,0 +1,68 @@
+#include "builder/recipe.hpp"
+
+#include "support/error.hpp"
+#include "support/lists.hpp"
+#include "support/prose.hpp"
+#include "support/secrets.hpp"
+#include "support/settings_table.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr int recipe_format_version = 1;
+
+void check_plain(std::string_view key, const std::string& value, std::string_view punctuation) {
+    const auto is_allowed = [&](char c) { return is_name_char(c) || has(punctuation, {&c, 1}); };
+    if (!std::ranges::all_of(value, is_allowed) || value.starts_with('-'))
+        fail("`{}` may hold only letters, digits and `{}`", key, punctuation);
+}
+
+}  // namespace
+
+Recipe Recipe::parse(std::string_view toml, const std::string& file) {
+    const auto table =
+        SettingsTable::parse(toml, file,
+                             {"version", "framework", "release", "cuda", "installer", "gpus", "driver", "runtime",
+                              "profiling", "jit", "requirements", "source", "command", "base", "index_url", "wheels"});
+    table.check_version(recipe_format_version);
+    return {table.required_text("framework"),
+            table.text("release"),
+            table.text("cuda"),
+            table.text("installer"),
+            table.texts("gpus"),
+            table.text("driver"),
+            table.text("runtime"),
+            table.flag("profiling"),
+            !table.has_key("jit") || table.flag("jit"),
+            table.text("requirements"),
+            table.text("source"),
+            table.texts("command"),
+            table.text("base"),
+            table.text("index_url"),
+            table.text("wheels")};
+}
+
+bool Recipe::uses_conda() const {
+    return installer == "conda" || (installer.empty() && matches("*.y*ml", requirements));
+}
+
+void Recipe::check() const {
+    if (redact(index_url) != index_url && !has(index_url, " ")) {
+        fail(
+            "`index_url` holds credentials, which would stay in the Dockerfile; give them to pip in a netrc file with "
+            "a build secret");
+    }
+    check_plain("index_url", index_url, ":/.-+%~[]");
+    check_plain("base", base, ":/.-@");
+    for (const auto& [key, path] : {std::pair("requirements", requirements), {"source", source}, {"wheels", wheels}}) {
+        check_plain(key, path, "/.-+");
+        if (path.starts_with('/') || contains(split(path, "/"), ".."))
+            fail("`{}` must be a path inside the build context", key);
+    }
+    for (const std::string& gpu : gpus) check_plain("gpus", gpu, " .-");
+    if (!is_one_of(installer, {"", "pip", "conda"})) fail("`installer` must be pip or conda");
+    if (uses_conda() && !wheels.empty()) fail("`wheels` needs the pip installer");
+    if (contains(gpus, "none")) fail("a recipe is for a GPU, so `none` cannot be one of its GPUs");
+}
+
+}  // namespace imgcheck

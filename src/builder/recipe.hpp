@@ -1,0 +1,35 @@
+#pragma once
+
+#include "support/text.hpp"
+
+namespace imgcheck {
+
+/// What an image is to hold and run on. docs/recipes.md describes the keys.
+struct Recipe {
+    std::string framework;
+    std::string release;
+    std::string cuda;
+    /// "pip" or "conda".
+    std::string installer;
+    Strings gpus;
+    std::string driver;
+    std::string runtime;
+    bool profiling = false;
+    /// On unless it is turned off, since torch.compile is so widely used.
+    bool jit = true;
+    /// A requirements.txt or environment.yml, in the build context like the other paths.
+    std::string requirements;
+    /// A directory to copy in; for native code, the .cu file.
+    std::string source;
+    Strings command;
+    std::string base;
+    std::string index_url;
+    std::string wheels;
+
+    static Recipe parse(std::string_view toml, const std::string& file);
+    /// Fails on a value that cannot be written into a Dockerfile as text.
+    void check() const;
+    bool uses_conda() const;
+};
+
+}  // namespace imgcheck

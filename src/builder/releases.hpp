@@ -1,0 +1,39 @@
+#pragma once
+
+#include "builder/recipe.hpp"
+#include "cuda/host.hpp"
+
+namespace imgcheck {
+
+/// One build of a framework that is known to work.
+struct Release {
+    std::string framework;
+    std::string title;
+    std::string version;
+    Version cuda;
+    /// "pip", "conda", "julia" or "nvcc".
+    std::string installer;
+    /// The device code of its core library, as `imgcheck why` prints it. Empty if it compiles at run time.
+    std::string code;
+    /// The packages to install.
+    Strings packages;
+    /// It has no path of its own to NVIDIA's wheels.
+    bool needs_ldconfig = false;
+
+    /// The lowest driver on which it runs on this GPU, or on any if the capability is 0. Nothing if it has no code for
+    /// it.
+    Version driver_for(int capability) const;
+    std::string name() const;
+};
+
+struct Choice {
+    const Release& release;
+    Host host;
+    /// Sentences that say why.
+    Strings reasons;
+};
+
+/// The newest release that fits the recipe and its hosts. Fails with the nearest one that works.
+Choice choose_release(const Recipe& recipe);
+
+}  // namespace imgcheck

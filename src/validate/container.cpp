@@ -1,0 +1,116 @@
+#include "validate/container.hpp"
+
+#include <sys/stat.h>
+
+#include <random>
+
+#include "image/image_writer.hpp"
+#include "support/interrupt.hpp"
+#include "support/lists.hpp"
+
+namespace imgcheck {
+namespace {
+
+constexpr const char* executable_inside = "/.imgcheck";
+constexpr const char* config_inside = "/.imgcheck.toml";
+
+Strings gpu_flags(const Engine& engine, const ContainerOptions& options) {
+    const auto chooses_devices = [](const std::string& argument) {
+        return matches_any({"--gpus*", "--device*", "--runtime*"}, argument);
+    };
+    if (std::ranges::any_of(options.engine_arguments, chooses_devices)) return {};
+    // Asking for a GPU that is not there fails the start. Only a remote engine may have one that cannot be seen.
+    const bool is_remote = matches_any({"tcp:*", "ssh:*"}, Environment::of_this_process().get("DOCKER_HOST"));
+    if (!path_exists("/dev/nvidiactl") && !path_exists("/dev/dxg") && !(is_remote && options.requires_gpu)) return {};
+    return engine.name() == "docker" ? Strings{"--gpus", "all"}
+                                     : Strings{"--device", "nvidia.com/gpu=all", "--security-opt", "label=disable"};
+}
+
+Strings create_arguments(const Engine& engine, const std::string& name, const std::string& image,
+                         const ContainerOptions& options) {
+    const Json settings =
+        Json::parse(engine.require({"inspect", "--type", "image", "--format", "{{json .Config}}", "--", image}),
+                    "the image's settings");
+    Strings command = options.through_entrypoint ? Strings() : settings["Entrypoint"].texts();
+    append(command, settings["Cmd"].texts());
+
+    Strings arguments{"create", "--name", name, "--network", "none", "--no-healthcheck"};
+    append(arguments, gpu_flags(engine, options));
+    append(arguments, options.engine_arguments);
+    append(arguments, options.through_entrypoint ? Strings{"--", image, executable_inside}
+                                                 : Strings{"--entrypoint", executable_inside, "--", image});
+    append(arguments, {"validate", "--format", "json", "--entrypoint", Json(command).compact()});
+    if (options.requires_gpu) arguments.emplace_back("--require-gpu");
+    if (!options.config.empty()) append(arguments, {"--config", config_inside});
+    append(arguments, options.arguments);
+    return arguments;
+}
+
+Json run_container(const Engine& engine, const std::string& image, const ContainerOptions& options) {
+    const std::string name = unique_name("imgcheck-validate-");
+    const EngineCleanup removal(engine, engine.name() == "podman" ? Strings{"rm", "-f", "-v", "-t", "0", name}
+                                                                  : Strings{"rm", "-f", "-v", name});
+    engine.require(create_arguments(engine, name, image, options));
+    // Copies work with a remote engine, as mounts would not. These are fresh files, readable by any user.
+    const TemporaryDirectory folder;
+    for (const auto& [from, to] :
+         {std::pair<std::string, std::string>("/proc/self/exe", executable_inside), {options.config, config_inside}}) {
+        if (from.empty()) continue;
+        write_file(folder.path() + to, read_file(from));
+        chmod((folder.path() + to).c_str(), 0755);
+        engine.require({"cp", folder.path() + to, name + ":" + to});
+    }
+    const ProcessResult result = engine.run({"start", "--attach", name});
+    // An entrypoint may print a banner first.
+    const std::size_t start = result.output.rfind("{\n  \"schema_version\"");
+    const std::size_t end = result.output.find("\n}\n", start);
+    const std::optional<Json> report =
+        end == std::string::npos ? std::nullopt : Json::try_parse(result.output.substr(start, end + 2 - start));
+    if (report) return *report;
+    if (options.through_entrypoint && result.succeeded())
+        fail("the image's entrypoint did not run its arguments; leave out --through-entrypoint");
+    fail("{} could not run imgcheck in the image: {}", engine.name(), result.failure());
+}
+
+}  // namespace
+
+std::string unique_name(std::string_view prefix) {
+    std::random_device random;
+    return fmt::format("{}{:08x}{:08x}", prefix, random(), random());
+}
+
+EngineCleanup::~EngineCleanup() {
+    // A second Ctrl-C must not stop the clean-up half-way.
+    for (int tries = 0; tries < 3; ++tries) {
+        try {
+            engine_.run(arguments_);
+            return;
+        } catch (const std::exception&) {
+            continue;
+        }
+    }
+}
+
+Json validate_in_container(const Target& target, const ContainerOptions& options) {
+    if (target.is_directory_tree()) fail("{} cannot be started: run `imgcheck validate` inside it", target.text);
+    const InterruptGuard guard;
+    const std::string own = target.engine == "buildah" ? "podman" : target.engine;
+    const Engine engine = Engine::choose(options.engine.empty() ? own : options.engine, {"docker", "podman"});
+    std::string image = target.location;
+    std::optional<EngineCleanup> removal;
+    if (target.transport == Transport::registry) {
+        engine.require({"pull", "--quiet", "--", image});
+    } else if (own != engine.name()) {
+        image = unique_name("localhost/imgcheck-validate:");
+        removal.emplace(engine, Strings{"rmi", image});
+        SourceOptions reading = options.source;
+        reading.keeps_blobs = true;
+        ImageSource source = open_source(target, reading);
+        write_image(source, {}, {Transport::engine, image, "", engine.name()}, {});
+    }
+    Json report = run_container(engine, image, options);
+    report.at("target") = target.text;
+    return report;
+}
+
+}  // namespace imgcheck

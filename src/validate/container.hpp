@@ -1,0 +1,42 @@
+#pragma once
+
+#include "engine/engine.hpp"
+#include "image/source.hpp"
+
+namespace imgcheck {
+
+struct ContainerOptions {
+    /// Empty for the target's own, or the first that answers.
+    std::string engine;
+    bool through_entrypoint = false;
+    bool requires_gpu = false;
+    /// Passed to the engine's `create`.
+    Strings engine_arguments;
+    /// Passed to `imgcheck validate` inside.
+    Strings arguments;
+    /// A policy file to copy in, or nothing.
+    std::string config;
+    SourceOptions source;
+};
+
+/// Starts the image with a copy of this executable in it, and returns the result of `imgcheck validate` there. The
+/// container is removed whatever happens.
+Json validate_in_container(const Target& target, const ContainerOptions& options);
+
+/// A name that no other run uses.
+std::string unique_name(std::string_view prefix);
+
+/// Runs an engine command when it goes out of scope, ignoring failure.
+class EngineCleanup {
+public:
+    EngineCleanup(const Engine& engine, Strings arguments) : engine_(engine), arguments_(std::move(arguments)) {}
+    EngineCleanup(const EngineCleanup&) = delete;
+    EngineCleanup& operator=(const EngineCleanup&) = delete;
+    ~EngineCleanup();
+
+private:
+    const Engine& engine_;
+    Strings arguments_;
+};
+
+}  // namespace imgcheck

@@ -1,0 +1,33 @@
+#include "cuda/driver.hpp"
+#include "support/lists.hpp"
+#include "support/prose.hpp"
+#include "validate/validator.hpp"
+
+namespace imgcheck {
+
+Outcome compare_with_prediction(const Context& context, const Run& run, const Strings& files) {
+    Strings differences;
+    Strings unforeseen;
+    std::size_t agreed = 0;
+    for (const std::string& path : files) {
+        const ElfFacts* elf = context.tree.find(path).elf();
+        if (!elf || is_driver_library(path)) continue;
+        const auto& objects = run.resolution.objects;
+        const LoadedObject* predicted = run.resolution.loaded(elf->soname);
+        if (std::ranges::count(objects, elf, &LoadedObject::elf) > 0) {
+            ++agreed;
+        } else if (predicted) {
+            differences.push_back(fmt::format("it loaded {} where the scan predicts {}", path, predicted->real_path));
+        } else {
+            unforeseen.push_back(path);
+        }
+    }
+    if (!differences.empty())
+        return {Status::failed, join(differences, "; ") + "; so the scan's verdict on it cannot be trusted"};
+    if (agreed == 0 && unforeseen.empty()) return {Status::skipped, "it loaded no CUDA library"};
+    std::string detail = fmt::format("{} as predicted", counted(agreed, "file"));
+    if (!unforeseen.empty()) detail += "; the scan did not foresee " + listing(unforeseen);
+    return {Status::passed, detail};
+}
+
+}  // namespace imgcheck

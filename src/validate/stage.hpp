@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+
+#include "engine/process.hpp"
+#include "support/json.hpp"
+
+namespace imgcheck {
+
+enum class Status : std::uint8_t { passed, failed, skipped };
+
+/// What came of one child process.
+struct Outcome {
+    Status status = Status::passed;
+    std::string detail;
+    /// The driver's or a library's error code, if that is why it failed.
+    int code = 0;
+    /// The child's other lines, by their first word: "file", "version", "device" or "feature".
+    std::multimap<std::string, std::string> facts;
+
+    Strings all(const std::string& word) const;
+    /// Reads the protocol of the probe and of observe.py from the lines that start with `prefix`.
+    static Outcome of(const ProcessResult& result, std::string_view prefix = {});
+};
+
+struct StageResult {
+    /// Stable, for scripts.
+    std::string name;
+    /// The program or library that it is about, if it is run for several.
+    std::string subject;
+    Outcome outcome;
+    /// The GPU's index, or -1.
+    int device = -1;
+};
+
+Json describe_stages(const std::string& target, const std::vector<StageResult>& stages);
+
+bool has_failed_stage(const Json& validation);
+
+/// "error 803 in cuInit: …; the image is at fault: …".
+std::string explain_error(std::string_view library, int code, std::string_view call);
+
+}  // namespace imgcheck

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "scan/scan.hpp"
+#include "validate/stage.hpp"
+
+namespace imgcheck {
+
+struct ValidateOptions {
+    bool requires_gpu = false;
+    /// For each stage.
+    std::chrono::seconds time_limit{300};
+    /// Told of each stage as it ends.
+    std::function<void(const StageResult&)> on_stage;
+};
+
+/// Runs every stage where imgcheck itself runs. `scan` is of this same filesystem.
+std::vector<StageResult> validate_here(const Scan& scan, const Policy& policy, const ValidateOptions& options);
+
+/// Compares the files that a program really loaded with the ones that the scan predicts.
+Outcome compare_with_prediction(const Context& context, const Run& run, const Strings& files);
+
+}  // namespace imgcheck
