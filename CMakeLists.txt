@@ -16,8 +16,11 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 # GCC 12's -Wrestrict misfires on std::string concatenation (GCC bug 105329).
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
                     -ffunction-sections -fdata-sections)
+# This also drops libarchive's other formats, and with them its need of zlib, xz and libxml2.
+add_link_options(-Wl,--gc-sections)
 if(IMGCHECK_SANITIZE)
-  add_compile_options(-g1 -fsanitize=${IMGCHECK_SANITIZE} -fno-sanitize-recover=all)
+  # Clang warns of a deprecated call inside libstdc++ 12's own stable_sort.
+  add_compile_options(-Wno-deprecated-declarations -g1 -fsanitize=${IMGCHECK_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${IMGCHECK_SANITIZE})
 endif()
 
@@ -71,9 +74,9 @@ set_source_files_properties(src/cli/command_line.cpp src/support/settings_table.
 add_executable(imgcheck src/main.cpp)
 target_link_libraries(imgcheck PRIVATE imgcheck_cli)
 if(NOT IMGCHECK_SANITIZE)
-  target_link_options(imgcheck PRIVATE -static -Wl,--gc-sections)
+  target_link_options(imgcheck PRIVATE -static)
 endif()
-install(TARGETS imgcheck)
+include(cmake/packaging.cmake)
 
 if(IMGCHECK_TESTS)
   add_subdirectory(tests)

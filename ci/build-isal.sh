@@ -24,3 +24,4 @@ if ! make -s -C "$work" -f Makefile.unx -j"$(nproc)" arch="$(uname -m | sed 's/x
 fi
 install -D -m 644 -t "$prefix/include/isa-l" "$work"/include/*.h
 install -D -m 644 "$work/bin/isa-l.a" "$prefix/lib/libisal.a"
+install -m 644 "$work/LICENSE" "$prefix/LICENSE"

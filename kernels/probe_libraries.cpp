@@ -40,13 +40,19 @@ void expect_near(float found, float expected) {
         finish("failed wrong result: %g, and the CPU gets %g", found, expected);
 }
 
+/// The library, if it is open and has this function. One that will not state its version is not at fault.
+void* offering(const char* prefix, const char* name) {
+    void* library = opened(prefix);
+    return library && dlsym(library, name) ? library : nullptr;
+}
+
 void print_version(const char* library, int major, int minor) {
     dprintf(STDOUT_FILENO, "version %s %d.%d\n", library, major, minor);
 }
 
 /// These libraries share one signature for it.
 void print_property_version(const char* library, const char* prefix, const char* getter) {
-    void* handle = opened(prefix);
+    void* handle = offering(prefix, getter);
     if (!handle) return;
     const auto get = reinterpret_cast<decltype(&cublasGetProperty)>(function(handle, getter));
     int major = 0;
@@ -80,7 +86,7 @@ void versions_stage() {
     int major = 0;
     int minor = 0;
     // Without a driver the runtime will not say.
-    if (void* runtime = opened("libcudart");
+    if (void* runtime = offering("libcudart", "cudaRuntimeGetVersion");
         runtime && PROBE_FUNCTION(runtime, cudaRuntimeGetVersion)(&major) == cudaSuccess) {
         print_version("cudart", major / 1000, major % 1000 / 10);
     }
@@ -88,17 +94,17 @@ void versions_stage() {
     print_property_version("cuFFT", "libcufft", "cufftGetProperty");
     print_property_version("cuSOLVER", "libcusolver", "cusolverGetProperty");
     print_property_version("cuSPARSE", "libcusparse", "cusparseGetProperty");
-    if (void* cudnn = opened("libcudnn")) {
+    if (void* cudnn = offering("libcudnn", "cudnnGetVersion")) {
         const int number = static_cast<int>(PROBE_FUNCTION(cudnn, cudnnGetVersion)());
         const int scale = number >= 90000 ? 10000 : 1000;
         print_version("cuDNN", number / scale, number % scale / 100);
     }
-    if (void* nvrtc = opened("libnvrtc")) {
+    if (void* nvrtc = offering("libnvrtc", "nvrtcVersion")) {
         PROBE_CALL("NVRTC", nvrtc, nvrtcVersion, &major, &minor);
         print_version("NVRTC", major, minor);
     }
-    if (std::uint32_t api = 0;
-        opened("libcupti") && PROBE_FUNCTION(opened("libcupti"), cuptiGetVersion)(&api) == CUPTI_SUCCESS) {
+    if (std::uint32_t api = 0; offering("libcupti", "cuptiGetVersion") &&
+                               PROBE_FUNCTION(opened("libcupti"), cuptiGetVersion)(&api) == CUPTI_SUCCESS) {
         dprintf(STDOUT_FILENO, "version CUPTI API %u\n", api);
     }
     finish("passed");

@@ -101,9 +101,8 @@ void* function(void* library, const char* name) {
 }
 
 void print_file_of(void* library) {
-    link_map* map = nullptr;
-    if (dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0)
-        dprintf(STDOUT_FILENO, "file %s\n", map->l_name);
+    // glibc's handle is the link map. dlinfo would say the same, and has another symbol version on each architecture.
+    dprintf(STDOUT_FILENO, "file %s\n", static_cast<const link_map*>(library)->l_name);
 }
 
 }  // namespace probe

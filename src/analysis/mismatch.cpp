@@ -42,6 +42,7 @@ const LoadedObject* expected_provider(const Context& context, const Fault& fault
     const Component* component = component_of_symbol(user.elf->symbol_of(import).name);
     const LoadedObject* by_prefix = nullptr;
     for (std::size_t i = 0; i < user.needed.size(); ++i) {
+        if (user.needed[i] < 0) continue;
         const LoadedObject& library = resolution.object(user.needed[i]);
         if ((version && version->file == user.elf->needed[i]) ||
             !better_copies(context, fault, library, serves).empty())

@@ -119,7 +119,7 @@ int run_fix(const Arguments& arguments) {
     }
     const Scan scan(source ? load_image(*source, options.source) : load_image(target, options.source), options);
     setup.progress.clear();
-    const Repair repair(scan, options, !is_local);
+    const Repair repair(scan, options, is_local);
     FixAccount account(arguments);
     account.describe(repair, scan.image);
     bool is_partial = false;

@@ -158,7 +158,7 @@ private:
         if (front.empty() && back.empty()) return build;
         if (all.empty()) fail("there is no line to extend");
         const auto [pieces, quote] = written_list(all.back().assignment, escape);
-        const auto written = [&, quote = quote](const std::string& text) {
+        const auto written = [&](const std::string& text) {
             if (quote == '\'' || text.empty()) return text;
             return quote == '"' ? escape_in_quotes(text, escape) : dockerfile_word(text, escape);
         };

@@ -40,6 +40,8 @@ private:
         const std::string& token = tokens_[at_];
         if (is_shell_operator(token)) {
             if (token == ";") gate_ = Truth::yes;
+            if (token == "(") outer_shells_.push_back(state_);
+            if (token == ")" && !outer_shells_.empty()) leave_subshell();
             ++at_;
             return;
         }
@@ -53,6 +55,11 @@ private:
         } else if (!keyword(token)) {
             run_list();
         }
+    }
+
+    void leave_subshell() {
+        state_ = std::move(outer_shells_.back());
+        outer_shells_.pop_back();
     }
 
     bool keyword(const std::string& token) {
@@ -220,7 +227,7 @@ private:
         } else if (name == "cd" && !values.empty()) {
             state_.directory = fold_path(join_path(state_.directory, values[0]));
         } else if (name == "exit" || name == "return") {
-            has_ended_ = runs == Truth::yes;
+            has_ended_ = runs == Truth::yes && outer_shells_.empty();
         } else {
             return is_one_of(name, {"set", "shopt", "echo", "printf", "true", ":", "trap", "umask", "ulimit"});
         }
@@ -245,6 +252,7 @@ private:
     Strings tokens_;
     std::size_t at_ = 0;
     std::vector<Block> blocks_;
+    std::vector<ShellState> outer_shells_;
     /// Whether the `{ … }` that comes next runs.
     Truth gate_ = Truth::yes;
     bool has_ended_ = false;

@@ -67,6 +67,7 @@ void compare_starts(const Context& other, Findings& findings) {
     for (Finding& finding : there) {
         if (finding.severity == Severity::note || find_same(findings, finding)) continue;
         finding.severity = Severity::warning;
+        finding.is_for_other_start = true;
         finding.message += ", when the container is started " + start.manner;
         account_for_scripts(start, finding);
         findings.push_back(std::move(finding));

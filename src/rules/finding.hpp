@@ -52,6 +52,8 @@ struct Finding {
     /// The layer, or else the variable, that brought it.
     int layer = -1;
     std::string variable;
+    /// It arises only when the container is not started with its own command.
+    bool is_for_other_start = false;
     /// Changes that might cure it, in order of preference. None is offered before it has been simulated.
     std::vector<Remedy> candidates;
     /// A shell command that should cure it, and cannot be simulated.

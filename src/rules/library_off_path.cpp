@@ -83,7 +83,7 @@ Rule library_off_path_rule() {
     return {"library-off-path",
             "a library is in the image, but not where the loader looks",
             library_off_path_explanation,
-            {"lib*.so*: cannot open shared object file: No such file or directory", "Could not load library libcudnn_*",
+            {"lib*.so*: cannot open shared object file", "Could not load library libcudnn_*",
              "Unable to load any of {libcudnn_*", "Invalid handle. Cannot load symbol", "NET/Plugin: Could not find",
              "load_dotenv"},
             check_library_off_path};

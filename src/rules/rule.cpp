@@ -38,7 +38,7 @@ std::vector<const Rule*> rules_for_symptom(std::string_view message) {
         std::size_t best = 0;
         for (const std::string& symptom : rule->symptoms) {
             const std::string wanted = lowercase(symptom);
-            if (matches("*" + wanted + "*", text)) best = std::max(best, wanted.size());
+            if (matches("*" + wanted + "*", text)) best = std::max(best, replace_all(wanted, "*", "").size());
             if (text.size() >= 8 && has(wanted, text)) best = std::max(best, text.size());
         }
         return best;

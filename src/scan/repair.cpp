@@ -4,11 +4,12 @@
 
 namespace imgcheck {
 
-Repair::Repair(const Scan& scan, const ScanOptions& options, bool may_link) {
+Repair::Repair(const Scan& scan, const ScanOptions& options, bool is_local) {
     const auto is_dropped = [&](Finding& finding) {
-        return options.policy.judge(scan.image.target.text, finding) || finding.severity == Severity::note;
+        return options.policy.judge(scan.image.target.text, finding) || finding.severity == Severity::note ||
+               (is_local && finding.is_for_other_start);
     };
-    plan = Solver(scan.subject, scan.analysis, may_link).solve([&](Finding finding) { return !is_dropped(finding); });
+    plan = Solver(scan.subject, scan.analysis, !is_local).solve([&](Finding finding) { return !is_dropped(finding); });
     for (Findings* findings : {&plan.fixed, &plan.remaining}) {
         Findings kept;
         for (Finding& finding : *findings) {

@@ -7,7 +7,8 @@ namespace imgcheck {
 
 /// A plan for a scanned image, with the policy applied to its findings.
 struct Repair {
-    Repair(const Scan& scan, const ScanOptions& options, bool may_link = true);
+    /// A fix that `is_local` holds only for one shell or environment: it makes no links, and leaves other starts alone.
+    Repair(const Scan& scan, const ScanOptions& options, bool is_local = false);
 
     Plan plan;
     Changes changes;

@@ -65,8 +65,9 @@ def wake_cudnn() -> None:
     """cuDNN opens its parts at first use, and aborts if it cannot. Descriptors need no device."""
     for path in mapped("libcudnn.", "libcudnn-"):
         cudnn = ctypes.CDLL(path)
-        for create in (cudnn.cudnnCreateTensorDescriptor, cudnn.cudnnCreateConvolutionDescriptor):
-            create(ctypes.byref(ctypes.c_void_p()))
+        cudnn.cudnnCreateTensorDescriptor(ctypes.byref(ctypes.c_void_p()))
+        if mapped("libcuda."):  # cuDNN 8's convolution part links the driver
+            cudnn.cudnnCreateConvolutionDescriptor(ctypes.byref(ctypes.c_void_p()))
 
 
 def load_torch() -> None:
@@ -77,7 +78,11 @@ def load_torch() -> None:
 
 def run_tensorflow_loader(folder: str, name: str) -> None:
     """TensorFlow opens CUDA only once it has seen a device, so its exported C++ loaders are called directly."""
-    scopes = ["{}8internal{}DsoLoader".format(top, kind) for top in ("3tsl", "15stream_executor") for kind in ("9", "15Cached")]
+    scopes = [
+        "{}8internal{}DsoLoader".format(top, kind)
+        for top in ("3tsl", "15stream_executor")
+        for kind in ("9", "15Cached")
+    ]
     files = glob.glob(folder + "/libtensorflow_*.so.?") + glob.glob(folder + "/python/_pywrap_tensorflow_internal.so")
     for library in map(ctypes.CDLL, sorted(files)):
         for symbol in ("_ZN{}{}{}Ev".format(scope, len(name), name) for scope in scopes):
@@ -153,7 +158,9 @@ def onnxruntime_session() -> Any:
     require("CUDAExecutionProvider" in runtime.get_available_providers(), "it has no CUDAExecutionProvider")
     if "preload" in sys.argv[5:]:
         runtime.preload_dlls()
-    return runtime.InferenceSession(protobuf((1, 7), (7, graph), (8, protobuf((2, 13)))), providers=["CUDAExecutionProvider"])
+    return runtime.InferenceSession(
+        protobuf((1, 7), (7, graph), (8, protobuf((2, 13)))), providers=["CUDAExecutionProvider"]
+    )
 
 
 def load_onnxruntime() -> None:

@@ -99,7 +99,7 @@ private:
                                  !finding->rule.starts_with("mixed-");
         if (finding && finding->severity == Severity::error) {
             outcome.detail += "; the image is at fault: " + finding->message;
-        } else if (!has_driver_ && matches_any({"*libcuda.so.1*", "*libnvidia-ml.so.1*"}, outcome.detail)) {
+        } else if (!has_driver_ && matches_any({"*libcuda.so*", "*libnvidia-ml.so*"}, outcome.detail)) {
             outcome = {Status::skipped, "it needs the driver, which is not here"};
         } else if (explains_it || !run->program.is_primary || !run->program.condition.empty()) {
             outcome = {Status::skipped, outcome.detail + "; the scan rates this no more than a warning"};

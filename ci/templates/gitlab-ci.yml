@@ -1,0 +1,22 @@
+# Set IMGCHECK_IMAGE to where you pushed the `ci` target of Dockerfiles/imgcheck.Dockerfile.
+imgcheck:
+  stage: test
+  image: $IMGCHECK_IMAGE
+  variables:
+    IMAGE: $CI_REGISTRY_IMAGE:$CI_COMMIT_SHA
+  cache:
+    key: imgcheck
+    paths: [.imgcheck-cache]
+  script:
+    - >-
+      export DOCKER_AUTH_CONFIG="{\"auths\": {\"$CI_REGISTRY\":
+      {\"username\": \"$CI_REGISTRY_USER\", \"password\": \"$CI_REGISTRY_PASSWORD\"}}}"
+    - >-
+      imgcheck scan "docker://$IMAGE" -f Dockerfile --cache-dir .imgcheck-cache
+      --report gitlab=imgcheck-quality.json --report junit=imgcheck.xml --report html=imgcheck.html
+  artifacts:
+    when: always
+    paths: [imgcheck.html]
+    reports:
+      codequality: imgcheck-quality.json
+      junit: imgcheck.xml

@@ -1,0 +1,102 @@
+from pathlib import Path
+
+import pytest
+import scenes as s
+from conftest import load
+from kit import SYSTEM, Image, elf, imgcheck, run
+
+
+def init(*flags, status=0):
+    result = imgcheck("init", "--output", "-", *flags, status=status)
+    return result.stdout + result.stderr
+
+
+def test_the_release_fits_the_gpu_and_the_driver():
+    assert "jax[cuda12]" in init("--framework", "jax", "--gpu", "H100", "--driver", "535")
+    assert "jax[cuda13]" in init("--framework", "jax", "--gpu", "H100", "--driver", "580")
+    assert "torch==2.5.1" in init("--framework", "torch", "--gpu", "GTX 1050")
+    assert "torch==2.8.0" in init("--framework", "torch", "--gpu", "RTX 5090", "--driver", "570")
+
+
+def test_an_impossible_request_is_refused_with_the_nearest_that_works():
+    assert "nearest that works is JAX 0.10.2 for CUDA 12" in init(
+        "--framework", "jax", "--cuda", "13", "--gpu", "GTX 1050", status=2
+    )
+    assert "No known build" in init("--framework", "torch", "--gpu", "GTX 680", status=2)
+
+
+def test_a_recipe_cannot_inject_syntax_or_hold_a_password():
+    assert "hunter22" not in init(
+        "--framework", "jax", "--index-url", "https://me:hunter22@example.com/simple", status=2
+    )
+    assert "`base`" in init("--framework", "jax", "--base", "a\nRUN evil", status=2)
+    Path("Dockerfile").write_text("mine")
+    imgcheck("init", "--framework", "jax", status=2)
+    assert Path("Dockerfile").read_text() == "mine"
+
+
+def broken_context(engine):
+    load(engine, s.server(["cupti"]).set(LD_LIBRARY_PATH=s.CUDA), "localhost/base:2")
+    Path("libcupti.so.11.8").write_bytes(elf("libcupti.so.11.8", defines=["cuptiGetVersion"]))
+    Path("Dockerfile").write_text("FROM localhost/base:2\nARG WHERE\nCOPY libcupti.so.11.8 $WHERE/\n")
+    return [
+        "build",
+        "--engine",
+        engine,
+        "--network",
+        "none",
+        "--build-arg",
+        f"WHERE={s.NSIGHT}",
+        "-t",
+        f"localhost/by-{engine}:1",
+    ]
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("builder", ["podman", "docker", "buildah"])
+def test_only_an_image_that_passes_is_tagged(engines, builder):
+    command = broken_context(builder)
+    runner = "docker" if builder == "docker" else "podman"
+    original = Path("Dockerfile").read_text()
+    imgcheck(*command, status=1)
+    assert f"by-{builder}" not in run(runner, "images").stdout and Path("Dockerfile").read_text() == original
+    assert f"+ENV LD_LIBRARY_PATH=${{LD_LIBRARY_PATH}}:{s.NSIGHT}" in imgcheck(*command, "--fix", status=0).stdout
+    Path("Dockerfile").write_text(original + "RUN exit 3\n")
+    assert f"`{builder} build` failed" in imgcheck(*command, "--fix", status=2).stderr
+    run(runner, "run", "--rm", "--network", "none", f"localhost/by-{builder}:1")
+    assert "imgcheck-build" not in run(runner, "images").stdout
+
+
+def test_a_missing_engine_is_named():
+    Path("Dockerfile").write_text("FROM scratch\n")
+    assert "podman is not installed" in imgcheck("build", "-t", "x", env={"PATH": "/nonexistent"}, status=2).stderr
+
+
+@pytest.mark.root
+def test_a_recipe_is_built_checked_from_inside_and_tagged(engine):
+    """The native recipe, on a base of its own whose `nvcc` hands over a ready program."""
+    base = (
+        Image(["/bin/sh", "/bin/cp"])
+        .library(f"{SYSTEM}/libcudart.so.13")
+        .program("/ready", needs=["libcudart.so.13"], code=["sm_90"])
+    )
+    base.add("/usr/bin/nvcc", "#!/bin/sh\ncp /ready /program\n").add("/usr/bin/useradd", "#!/bin/sh\n").set(
+        PATH="/usr/local/bin:/usr/bin"
+    )
+    load(engine, base, "localhost/toolkit:1")
+    Path("main.cu").write_text("")
+    for gpu, status in (("H100", 0), ("A100", 2)):
+        Path("recipe.toml").write_text(f'framework = "native"\nbase = "localhost/toolkit:1"\ngpus = ["{gpu}"]\n')
+        result = imgcheck(
+            "build",
+            "-f",
+            "recipe.toml",
+            "--engine",
+            engine,
+            "--network",
+            "none",
+            "-t",
+            "localhost/native:1",
+            status=status,
+        )
+    assert "gpu-unsupported" in result.stderr

@@ -1,0 +1,142 @@
+"""Every way of reading an image, and what happens when it is damaged."""
+
+import gzip
+import json
+import os
+import resource
+import shutil
+import subprocess
+
+import pytest
+import scenes
+from conftest import load
+from kit import IMGCHECK, OCI, Image, imgcheck, run, scan, verdicts
+
+BROKEN = [("error", "library-off-path")]
+
+
+def refusal(*arguments, **options):
+    result = imgcheck("scan", *arguments, status=2, **options)
+    assert result.stdout == "" and len(result.stderr.splitlines()) == 1, result.stderr
+    return result.stderr
+
+
+def test_every_file_form_gives_the_same_findings(tmp_path):
+    layout = scenes.misplaced().write()
+    expected = scan(layout)["findings"]
+    run("skopeo", "copy", layout, "oci-archive:oci.tar:x")
+    run("skopeo", "copy", layout, "docker-archive:docker.tar:x:y")
+    run("skopeo", "copy", "--dest-compress-format=zstd", "docker-archive:docker.tar", "oci:zstd:x")
+    run("gzip", "-k", "docker.tar", "oci.tar")
+    for target in (
+        "oci-archive:oci.tar",
+        "oci.tar",
+        "docker-archive:docker.tar:x:y",
+        "docker.tar.gz",
+        "oci.tar.gz",
+        "zstd",
+        "oci:zstd:x",
+    ):
+        assert scan(target, "--no-cache")["findings"] == expected, target
+    with subprocess.Popen(["cat", "docker.tar"], stdout=subprocess.PIPE) as pipe:
+        assert scan("-", stdin=pipe.stdout)["findings"] == expected
+    assert verdicts(scan(scenes.misplaced().unpack(tmp_path / "root"), "--entrypoint", "/app/server")) == BROKEN
+
+
+@pytest.mark.root
+def test_an_engine_gives_the_same_findings(engine):
+    expected = scan(scenes.misplaced().write())["findings"]
+    assert scan(load(engine, scenes.misplaced(), f"localhost/in-{engine}:1"))["findings"] == expected
+    assert scan(f"localhost/in-{engine}:1")["findings"] == expected
+
+
+@pytest.mark.root
+def test_a_scan_from_inside_gives_the_same_finding_and_says_what_it_cannot_see(tmp_path):
+    root = scenes.misplaced().unpack(tmp_path / "root")
+    shutil.copy(IMGCHECK, root / "imgcheck")
+    report = json.loads(run("chroot", root, "/imgcheck", "scan", "--format", "json", check=False).stdout)["images"][0]
+    assert verdicts(report) == BROKEN
+    assert any("ENTRYPOINT" in check for check in report["skipped"])
+
+
+@pytest.mark.root
+def test_it_runs_in_an_otherwise_empty_image(tmp_path):
+    shutil.copy(IMGCHECK, tmp_path / "imgcheck")
+    assert "no errors" in run("chroot", tmp_path, "/imgcheck", "scan").stdout
+    assert "probe needs glibc" in run("chroot", tmp_path, "/imgcheck", "validate").stdout
+
+
+def test_platform_picks_from_an_index(tmp_path):
+    entries = []
+    for architecture, image in (("arm64", Image()), ("amd64", scenes.misplaced())):
+        image.config["architecture"] = architecture
+        image.write(tmp_path / "layout")
+        entries.append(image.entry | {"platform": {"os": "linux", "architecture": architecture}})
+    attestation = {
+        "mediaType": f"{OCI}.manifest.v1+json",
+        "digest": "sha256:" + "0" * 64,
+        "platform": {"os": "unknown"},
+    }
+    (tmp_path / "layout/index.json").write_text(json.dumps({"manifests": [attestation, *entries]}))
+    assert verdicts(scan("oci:layout")) == BROKEN
+    assert scan("oci:layout", "--platform", "linux/arm64")["platform"] == "linux/arm64"
+    assert "linux/arm64 or linux/amd64" in refusal("oci:layout", "--platform", "linux/ppc64le")
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda blob: blob.write_bytes(blob.read_bytes()[:-100]), "truncated"),
+        (lambda blob: blob.write_bytes(blob.read_bytes()[:4] + b"\1" + blob.read_bytes()[5:]), "digest"),
+        (lambda blob: blob.unlink(), "missing"),
+    ],
+)
+def test_a_damaged_layer_is_named_even_if_it_was_cached(damage, cause):
+    image = scenes.server()
+    target = image.write()
+    scan(target)
+    damage(image.blob(image.manifest["layers"][1]))
+    assert all(word in refusal(target) for word in ("layer 2", cause))
+
+
+def test_what_is_no_linux_image_is_refused_with_the_reason(tmp_path):
+    (tmp_path / "notes.txt").write_text("hello\n" * 1000)
+    (tmp_path / "empty").write_text("")
+    windows = Image()
+    windows.config["os"] = "windows"
+    assert "not a tar archive" in refusal("notes.txt")
+    assert "not an image" in refusal("empty")
+    assert "no such file" in refusal("./absent.tar")
+    assert "WSL 2" in refusal(windows.write())
+    assert "truncated" in refusal(Image().write(compress=lambda tar: gzip.compress(tar[:5000])))
+
+
+def test_a_root_directory_is_never_left_by_a_link(tmp_path):
+    outside = scenes.server().unpack(tmp_path / "outside")
+    root = scenes.server(["cupti"]).link("/out", str(outside)).link("/up", "../outside").unpack(tmp_path / "root")
+    report = scan(f"rootfs:{root}", "--env", f"LD_LIBRARY_PATH=/out{scenes.CUDA}:/up{scenes.CUDA}")
+    assert verdicts(report) == [("error", "missing-library")]
+
+
+def test_limits_refuse_quickly_under_a_cap_on_memory_and_time():
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
+
+    zeros = gzip.compress(bytes(64 << 20)) * 200
+    huge_config = Image().set(PAD="x" * (17 << 20))
+    assert "expansion" in refusal(Image().write(compress=lambda tar: gzip.compress(tar) + zeros), preexec_fn=cap)
+    assert "limit" in refusal(Image().add("/d" * 3000).write(), preexec_fn=cap)
+    assert "limit" in refusal(huge_config.write(), preexec_fn=cap)
+    looping = scenes.server().link("/x", "y").link("/y", "x").set(LD_LIBRARY_PATH="/x")
+    assert verdicts(scan(looping.add("/etc/ld.so.conf.d/self.conf", "include *.conf").write(), preexec_fn=cap)) == []
+
+
+def test_a_closed_pipe_or_a_full_disk_is_an_error_and_not_a_crash():
+    target = scenes.server().write()
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open("/dev/full", "w") as full:
+        for output, cause in ((writer, "Broken pipe"), (full, "No space")):
+            result = subprocess.run([IMGCHECK, "scan", target], stdout=output, stderr=subprocess.PIPE, text=True)
+            assert result.returncode == 2 and cause in result.stderr

@@ -1,0 +1,106 @@
+#include "fuzz/targets.hpp"
+
+#include "binary/elf_stream.hpp"
+#include "fix/dockerfile_fix.hpp"
+#include "image/facts_codec.hpp"
+#include "image/kept_text.hpp"
+#include "loader/resolver.hpp"
+#include "packages/launcher.hpp"
+#include "packages/packages.hpp"
+#include "packages/python.hpp"
+#include "registry/reference.hpp"
+#include "support/secrets.hpp"
+
+namespace imgcheck {
+namespace {
+
+LayerEntry entry_with(const std::string& path, FileBody body) {
+    return {.path = path, .executable = true, .size = 4096, .body = std::make_shared<FileBody>(std::move(body))};
+}
+
+void resolve_each_file(const LayerFacts& layer) {
+    FileTree tree;
+    tree.apply(layer);
+    const System system = System::as_shipped(tree);
+    Binder binder;
+    for (const LayerEntry& entry : layer.entries) resolve(system, {entry.path}, binder);
+}
+
+void fuzz_elf(std::string_view bytes) {
+    MemorySource whole(bytes);
+    resolve_each_file({{entry_with("/lib/libc.so.6", {.elf = parse_elf(whole).facts})}});
+    ElfStream stream(bytes.size(), bytes.substr(0, ElfStream::start_size), true);
+    for (std::size_t at = ElfStream::start_size; at < bytes.size(); at += 1000) stream.feed(bytes.substr(at, 1000));
+    stream.finish();
+}
+
+void fuzz_fat_binary(std::string_view bytes) {
+    BodyScanner scanner(true);
+    const std::size_t step = bytes.size() % 97 + 1;
+    for (std::size_t at = 0; at < bytes.size(); at += step) scanner.feed(at, bytes.substr(at, step));
+}
+
+void fuzz_ld_cache(std::string_view bytes) { LdCache::parse(bytes).find("libc.so.6", EM_X86_64); }
+
+void fuzz_dockerfile(std::string_view bytes) { mend_dockerfile_text(Build(Dockerfile::parse(std::string(bytes)), {})); }
+
+void fuzz_reference(std::string_view bytes) {
+    redact(bytes);
+    if (bytes.starts_with('/') || has(bytes, "://"))
+        Url::parse("https://registry.example/v2/").follow(bytes).is_private_address();
+    Reference::parse(Reference::parse(bytes).text());
+}
+
+void fuzz_metadata(std::string_view bytes) {
+    LayerFacts layer;
+    for (const char* path :
+         {"/s/a-1.dist-info/METADATA", "/s/a-1.dist-info/RECORD", "/c/conda-meta/a-1-0.json", "/c/conda-meta/state",
+          "/var/lib/dpkg/status", "/var/lib/dpkg/info/a.list", "/var/lib/rpm/Packages", "/lib/apk/db/installed",
+          "/etc/ld.so.conf", "/s/version.py", "/s/pyvenv.cfg", "/app/main.py"}) {
+        layer.entries.push_back(entry_with(path, {.text = reduce_text(path, bytes)}));
+    }
+    FileTree tree;
+    tree.apply(layer);
+    const Packages packages(tree, {"/s/a-1.dist-info", "/c/conda-meta"});
+    for (const Package& package : packages.all()) package.lowest_accepted("nvidia-*");
+    configured_directories(tree);
+    assigned_value(bytes, "cuda");
+}
+
+void fuzz_script(std::string_view bytes) {
+    FileTree tree;
+    tree.apply({{entry_with("/entry.sh", {.text = reduce_text("/entry.sh", bytes)})}});
+    Launcher(tree, Environment({"PATH=/bin"}), "/").run({"sh", "/entry.sh", "python"});
+}
+
+void fuzz_cache_entry(std::string_view bytes) { resolve_each_file(unpack_facts(bytes)); }
+
+void fuzz_layer(std::string_view bytes) {
+    MemoryReader stored{std::string(bytes)};
+    resolve_each_file(read_layer(stored).facts);
+}
+
+}  // namespace
+
+const std::map<std::string, void (*)(std::string_view)>& fuzz_targets() {
+    static const std::map<std::string, void (*)(std::string_view)> targets{{"elf", fuzz_elf},
+                                                                           {"fatbin", fuzz_fat_binary},
+                                                                           {"ld-cache", fuzz_ld_cache},
+                                                                           {"dockerfile", fuzz_dockerfile},
+                                                                           {"reference", fuzz_reference},
+                                                                           {"metadata", fuzz_metadata},
+                                                                           {"script", fuzz_script},
+                                                                           {"cache-entry", fuzz_cache_entry},
+                                                                           {"layer", fuzz_layer}};
+    return targets;
+}
+
+void run_fuzz_target(const std::string& name, std::string_view bytes) {
+    try {
+        fuzz_targets().at(name)(bytes);
+    } catch (const Error&) {
+        return;
+    }
+}
+
+}  // namespace imgcheck

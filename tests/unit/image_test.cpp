@@ -1,0 +1,94 @@
+#include <random>
+
+#include "image/facts_codec.hpp"
+#include "image/image.hpp"
+#include "support/sha256.hpp"
+#include "unit/fixtures.hpp"
+
+using namespace imgcheck;
+using namespace imgcheck::fixtures;
+
+TEST_CASE("whiteouts act on lower layers only, wherever they stand") {
+    const FileTree tree =
+        tree_of({{file("/a/old"), file("/b/old"), file("/c/old")},
+                 {file("/a/new"), file("/a/.wh..wh..opq"), file("/b/new"), file("/.wh.b"), file("/c/.wh.")}});
+    CHECK(tree.glob("/*/*") == Strings{"/a/new", "/b/new", "/c/old"});
+}
+
+TEST_CASE("an opaque marker does not reach through a lower link") {
+    CHECK(tree_of({{file("/usr/lib/x"), link_to("/lib", "usr/lib")}, {directory("/lib"), file("/lib/.wh..wh..opq")}})
+              .exists("/usr/lib/x"));
+}
+
+TEST_CASE("links stay inside the image, and `..` follows them") {
+    const FileTree tree = tree_of({{file("/etc/only-here"), directory("/a/b/c"), link_to("/up", "../../../etc"),
+                                    link_to("/deep", "/a/b/c"), link_to("/loop", "loop")}});
+    CHECK(tree.real_path("/up/only-here") == "/etc/only-here");
+    CHECK_FALSE(tree.exists("/up/passwd"));
+    CHECK(tree.real_path("/deep/..") == "/a/b");
+    CHECK(tree.find("/loop").is_loop);
+}
+
+TEST_CASE("changing a copy of a tree leaves the original alone") {
+    const FileTree original = tree_of({{file("/a/b")}});
+    FileTree copy = original;
+    copy.put("/a/c", {.kind = EntryKind::file});
+    CHECK(copy.exists("/a/c"));
+    CHECK_FALSE(original.exists("/a/c"));
+}
+
+TEST_CASE("the layer pipeline reads plain tar and gzip of many members alike") {
+    std::mt19937 random(1);
+    std::string noise(3 << 20, '\0');
+    for (char& c : noise) c = static_cast<char>(random());
+    const std::string tar = tar_of({{"a/noise", noise}, {"b/libx.so", compiled("int x;", {"-Wl,-soname,libx.so.1"})}});
+    std::string members;
+    for (std::size_t at = 0; at < tar.size(); at += 100'001) members += gzip(std::string_view(tar).substr(at, 100'001));
+    for (const std::string& stored : {tar, gzip(tar), members}) {
+        MemoryReader reader(stored);
+        const LayerPass pass = read_layer(reader, {.wants_diff_id = true});
+        CHECK(pass.failure == "");
+        CHECK(pass.digest == sha256_digest(stored));
+        CHECK(pass.diff_id == sha256_digest(tar));
+        REQUIRE(pass.facts.entries.size() == 2);
+        CHECK(pass.facts.entries[1].body->elf.value_or(ElfFacts()).soname == "libx.so.1");
+    }
+    MemoryReader truncated(members.substr(0, members.size() - 100));
+    CHECK(has(read_layer(truncated).failure, "truncated"));
+}
+
+TEST_CASE("a cache entry comes back whole, and any damage is noticed") {
+    MemoryReader reader(tar_of({{"libx.so", compiled("int puts(const char*); int f(void) { return puts(\"\"); }")},
+                                {"ld.so.conf", "/opt/lib\n"}}));
+    const LayerPass pass = read_layer(reader);
+    const std::string entry = encode_facts(pass.facts, pass.digest);
+    CHECK(pack_facts(decode_facts(entry, pass.digest)) == pack_facts(pass.facts));
+    CHECK_THROWS_AS(decode_facts(entry, sha256_digest("another layer")), Error);
+    for (std::size_t size = 0; size < entry.size(); size += 13)
+        CHECK_THROWS_AS(decode_facts(entry.substr(0, size), pass.digest), Error);
+    std::string flipped = entry;
+    flipped.back() ^= 1;
+    CHECK_THROWS_AS(decode_facts(flipped, pass.digest), Error);
+}
+
+TEST_CASE("what is kept of a script holds no secret") {
+    const std::string kept =
+        reduce_text("/entry.sh",
+                    "#!/bin/sh\nexport API_TOKEN=hunter22 DB=postgres://a:hunter22@b MODE=hunter22\n"
+                    "login --password hunter22\nwandb login hunter22\nexport LD_LIBRARY_PATH=/opt/lib\n");
+    CHECK_FALSE(has(kept, "hunter22"));
+    CHECK(has(kept, "export LD_LIBRARY_PATH=/opt/lib"));
+    CHECK(reduce_text("/etc/pip.conf", "[global]\nindex-url = https://a:hunter22@b\n") == "");
+}
+
+TEST_CASE("history loses its build arguments") {
+    const auto instruction = [](const char* created_by) {
+        return read_history(Json::Object{{"history", Json::Array{Json::Object{{"created_by", created_by}}}}})
+            .front()
+            .instruction;
+    };
+    CHECK(instruction("RUN |2 A=hunter22 B=x y /bin/sh -c pip install x # buildkit") == "RUN pip install x");
+    CHECK(instruction("|1 A=hunter22 /bin/sh -c make") == "RUN make");
+    CHECK(instruction("|1 A=hunter22 /opt/tool go") == "RUN …");
+    CHECK(instruction("/bin/sh -c #(nop)  ARG A=hunter22") == "ARG A");
+}
