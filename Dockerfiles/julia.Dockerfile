@@ -23,4 +23,4 @@ CMD ["julia"]
 
 # Fails the build if anything will not load. The mount adds nothing to the image.
 RUN --mount=type=bind,from=imgcheck,source=/imgcheck,target=/imgcheck \
-    /imgcheck scan --gpu A100 --driver 570
+    /imgcheck scan --entrypoint julia --gpu A100 --driver 570

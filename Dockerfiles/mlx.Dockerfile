@@ -24,4 +24,4 @@ CMD ["python"]
 
 # Fails the build if anything will not load. The mount adds nothing to the image.
 RUN --mount=type=bind,from=imgcheck,source=/imgcheck,target=/imgcheck \
-    /imgcheck scan --gpu H100 --driver 570
+    /imgcheck scan --entrypoint python --gpu H100 --driver 570

@@ -23,4 +23,4 @@ CMD ["program"]
 
 # Fails the build if anything will not load. The mount adds nothing to the image.
 RUN --mount=type=bind,from=imgcheck,source=/imgcheck,target=/imgcheck \
-    /imgcheck scan --gpu T4 --gpu H100 --driver 580
+    /imgcheck scan --entrypoint program --gpu T4 --gpu H100 --driver 580

@@ -26,4 +26,4 @@ CMD ["python"]
 
 # Fails the build if anything will not load. The mount adds nothing to the image.
 RUN --mount=type=bind,from=imgcheck,source=/imgcheck,target=/imgcheck \
-    /imgcheck scan --gpu L4 --driver 580
+    /imgcheck scan --entrypoint python --gpu L4 --driver 580

@@ -27,4 +27,4 @@ CMD ["python"]
 
 # Fails the build if anything will not load. The mount adds nothing to the image.
 RUN --mount=type=bind,from=imgcheck,source=/imgcheck,target=/imgcheck \
-    /imgcheck scan --gpu 'GTX 1080' --gpu V100 --driver 535
+    /imgcheck scan --entrypoint python --gpu 'GTX 1080' --gpu V100 --driver 535

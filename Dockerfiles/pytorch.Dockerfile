@@ -25,4 +25,4 @@ CMD ["python"]
 
 # Fails the build if anything will not load. The mount adds nothing to the image.
 RUN --mount=type=bind,from=imgcheck,source=/imgcheck,target=/imgcheck \
-    /imgcheck scan --gpu A100 --gpu H100 --driver 580
+    /imgcheck scan --entrypoint python --gpu A100 --gpu H100 --driver 580

@@ -26,6 +26,6 @@ runs:
       env:
         IMAGE: ${{ inputs.image }}
         DOCKERFILE: ${{ inputs.dockerfile }}
-        ARGUMENTS: ${{ inputs.arguments }}
+        MORE_ARGUMENTS: ${{ inputs.arguments }}
         SARIF: ${{ inputs.sarif }}
       run: '"$GITHUB_ACTION_PATH/run.sh"'

@@ -14,7 +14,7 @@ arguments=(--cache-dir "$home/cache" --format github --report "sarif=$SARIF" --r
 [[ -z $DOCKERFILE ]] || arguments+=(--file "$DOCKERFILE")
 while read -r argument; do
     [[ -z $argument ]] || arguments+=("$argument")
-done <<< "$ARGUMENTS"
+done <<< "$MORE_ARGUMENTS"
 
 rm -f "$home/summary.md"
 status=0

@@ -171,10 +171,11 @@ private:
         if (!recipe_.source.empty() && !is_native) line(fmt::format("COPY --chown=10001 {} ./", recipe_.source));
         const Strings usual{
             is_native ? "program" : replace_all(replace_all(release_.installer, "pip", "python"), "conda", "python")};
-        line("CMD " +
-             replace_all(Json(recipe_.command.empty() ? usual : recipe_.command).compact(), "\",\"", "\", \""));
+        const Strings& command = recipe_.command.empty() ? usual : recipe_.command;
+        line("CMD " + replace_all(Json(command).compact(), "\",\"", "\", \""));
 
-        Strings check{"/imgcheck", "scan"};
+        Strings check{"/imgcheck", "scan", "--entrypoint",
+                      recipe_.command.empty() ? usual.front() : Json(command).compact()};
         for (const std::string& gpu : recipe_.gpus) append(check, {"--gpu", gpu});
         if (!recipe_.driver.empty()) append(check, {"--driver", recipe_.driver});
         if (!recipe_.runtime.empty()) append(check, {"--runtime", recipe_.runtime});

@@ -35,7 +35,7 @@ bool is_incidental(const Scene& scene, const std::string& path) {
                                 "*/nvidia-*",   "*/torch_shm_manager"};
     if (is_tool_path(path) || matches_any(places, path)) return true;
     const Package* owner = scene.inventory.packages.owner(scene.tree.find(path));
-    if (owner && matches_any({"cuda-*", "libcu*", "nvidia-*", "nsight*", "libtorch", "*nvshmem*"}, owner->name))
+    if (owner && matches_any({"cuda-*", "libcu*", "nvidia-*", "nsight*", "libtorch", "nccl", "*nvshmem*"}, owner->name))
         return true;
     for (std::string directory = dir_name(path); directory != "/"; directory = dir_name(directory)) {
         if (scene.tree.exists(directory + "/CMakeCache.txt")) return true;

@@ -171,8 +171,10 @@ Json describe_finding(const Finding& finding, const Image& image) {
 
 Json describe_scan(const Scan& scan, const ScanOptions& options) {
     const Image& image = scan.image;
+    // The lines of a Dockerfile that was made from a recipe are in no file.
+    const bool has_dockerfile = !options.dockerfile.path.empty() && !options.dockerfile.path.ends_with(".toml");
     const std::optional<Build> build =
-        options.dockerfile.path.empty() ? std::nullopt : std::optional(open_build(options.dockerfile, &image));
+        has_dockerfile ? std::optional(open_build(options.dockerfile, &image)) : std::nullopt;
     Json::Array findings;
     Json::Array ignored;
     for (Finding finding : scan.analysis.findings) {

@@ -64,7 +64,8 @@ def misplaced():
 
 def tensorflow(cuda="11.8", without=(), site=SITE, image=None):
     image = cudnn(toolkit(image or python(Image()), cuda, without), SYSTEM, "8.6.0")
-    info = "build_info = D([('cuda_version', '11.8'), ('cudnn_version', '8'), ('is_cuda_build', True), ('is_tensorrt_build', True)])"
+    info = "build_info = D([('cuda_version', '11.8'), ('cudnn_version', '8'), "
+    info += "('is_cuda_build', True), ('is_tensorrt_build', True)])"
     image.add(f"{site}/tensorflow/python/platform/build_info.py", info).library(
         f"{site}/tensorflow/libtensorflow_framework.so.2"
     )

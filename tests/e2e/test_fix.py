@@ -54,7 +54,8 @@ def test_a_dockerfile_that_cannot_have_made_the_image_is_left_alone():
 
 
 def test_the_stage_is_found_from_the_history_and_findings_point_into_it():
-    text = "FROM base AS gpu\nARG D=/usr/local/nvidia\nRUN install nsight\nENV LD_LIBRARY_PATH=$D/lib64\nFROM base\nRUN other\n"
+    text = "FROM base AS gpu\nARG D=/usr/local/nvidia\nRUN install nsight\n"
+    text += "ENV LD_LIBRARY_PATH=$D/lib64\nFROM base\nRUN other\n"
     Path("Dockerfile").write_text(text)
     assert scan(broken().write(), "-f", "Dockerfile")["findings"][0]["location"]["line"] == 4
     imgcheck("fix", broken().write(), status=0)

@@ -59,7 +59,8 @@ def test_why_agrees_with_the_real_loader(seed, tmp_path):
     # The loader reads /proc/self/exe for the program's $ORIGIN.
     (root / "proc/self").mkdir(parents=True)
     (root / "proc/self/exe").symlink_to("/c/deep/program")
-    start = 'import os, sys; os.chroot(sys.argv[1]); os.chdir("/"); os.execve("/d/program", ["program"], dict(v.split("=") for v in sys.argv[2:]))'
+    start = 'import os, sys; os.chroot(sys.argv[1]); os.chdir("/"); '
+    start += 'os.execve("/d/program", ["program"], dict(v.split("=") for v in sys.argv[2:]))'
     really = run("python3", "-c", start, root, f"LD_LIBRARY_PATH={path}", check=False)
     answer = json.loads(
         imgcheck("why", f"rootfs:{root}", "/d/program", "--env", f"LD_LIBRARY_PATH={path}", "--format", "json").stdout

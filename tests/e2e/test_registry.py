@@ -141,7 +141,7 @@ def test_processes_share_a_cache_even_when_some_are_killed(registry):
 
 
 class Moody(http.server.BaseHTTPRequestHandler):
-    """Tokens last for one request, blobs redirect to another port, and each blob first gets a 429 and then is cut off."""
+    """Tokens last for one request. Blobs redirect to another port, which first gives a 429 and then cuts off."""
 
     def log_message(self, *arguments):
         pass
