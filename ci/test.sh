@@ -45,7 +45,7 @@ setarch -R build-asan/tests/unit_tests
 setarch -R build-tsan/tests/pipeline_tests
 
 step 'clang-tidy'
-run-clang-tidy-19 -quiet -j "$(nproc)" -p build -extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-error \
+run-clang-tidy-19 -quiet -j "$(nproc)" -p build -extra-arg=-w \
     '^(?!.*(/generated/|_stub))' 2>&1 | grep -v '^\[\|^Running\|warnings generated\|^$' || ((PIPESTATUS[0] == 0))
 
 step 'all checks passed'

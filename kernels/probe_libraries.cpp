@@ -36,8 +36,8 @@ float at(const auto& matrix, int major, int minor, int stride) {
 }
 
 void expect_near(float found, float expected) {
-    if (!(found - expected < 0.01F && expected - found < 0.01F))
-        finish("failed wrong result: %g, and the CPU gets %g", found, expected);
+    const bool is_near = found - expected < 0.01F && expected - found < 0.01F;  // false for NaN too
+    if (!is_near) finish("failed wrong result: %g, and the CPU gets %g", found, expected);
 }
 
 /// The library, if it is open and has this function. One that will not state its version is not at fault.

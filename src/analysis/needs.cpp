@@ -51,7 +51,7 @@ Coverage ProgramNeeds::coverage(int capability) const {
 }
 
 Version ProgramNeeds::driver(int capability) const {
-    const Version floor = cuda_major == 0 ? Version() : driver_floor(cuda_major);
+    Version floor = cuda_major == 0 ? Version() : driver_floor(cuda_major);
     if (capability == 0) return floor;
     const int ptx = coverage(capability).ptx_version;
     return ptx == 0 ? floor : std::max(floor, paired_driver(cuda_of_ptx(ptx)));

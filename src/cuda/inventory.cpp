@@ -19,7 +19,7 @@ std::string through_name_after(const std::string& path, std::string_view marker)
 
 int number_after(std::string_view text, std::string_view marker) {
     const std::size_t at = text.rfind(marker);
-const int major = at == std::string_view::npos ? 0 : Version::parse(text.substr(at + marker.size())).major();
+    const int major = at == std::string_view::npos ? 0 : Version::parse(text.substr(at + marker.size())).major();
     return major >= 9 && major < 30 ? major : 0;
 }
 

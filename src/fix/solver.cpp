@@ -30,8 +30,8 @@ struct Solver::Trial {
     Remedy edits;
     Analysis analysis;
     std::size_t side_changes = 0;
-/// It took further edits to mend what the first ones revealed.
-bool is_roundabout = false;
+    /// It took further edits to mend what the first ones revealed.
+    bool is_roundabout = false;
 };
 
 Solver::Solver(const Subject& subject, const Analysis& analysis, bool may_link)
@@ -65,7 +65,7 @@ std::optional<Solver::Trial> Solver::try_edits(Remedy edits, const Analysis& cur
             return std::nullopt;
         }
         trial = std::move(*further);
-trial.is_roundabout = true;
+        trial.is_roundabout = true;
     }
     const SideEffects effects = side_effects(*analysis_.context, *trial.analysis.context);
     if (objection.empty()) objection = effects.harm;
@@ -77,7 +77,7 @@ std::optional<Solver::Trial> Solver::best_trial(const Remedy& done, const Analys
                                                 int depth, std::string& objection) const {
     const std::size_t changes_so_far = side_effects(*analysis_.context, *current.context).changes;
     const auto cost = [](const Trial& trial) { return std::pair(trial.side_changes, trial.is_roundabout); };
-std::optional<Trial> best;
+    std::optional<Trial> best;
     for (const Remedy& candidate : finding.candidates) {
         const auto is_allowed = [&](const Edit& edit) {
             return is_permitted(subject_, edit) && (may_link_ || edit.kind != Edit::Kind::link);

@@ -80,7 +80,7 @@ bool Site::application_imports_before(std::string_view first, std::string_view s
     return is_seen;
 }
 
-Program Site::new_program(std::string framework, std::string title, const std::string& directory) const {
+Program Site::new_program(std::string framework, std::string_view title, const std::string& directory) const {
     Program program{.title = std::string(trim(title)),
                     .framework = std::move(framework),
                     .module = base_name(directory),
@@ -93,9 +93,9 @@ Program Site::new_program(std::string framework, std::string title, const std::s
     return program;
 }
 
-Program Site::extending(const Program& base, std::string framework, std::string title,
+Program Site::extending(const Program& base, std::string framework, std::string_view title,
                         const std::string& directory) const {
-    Program program = new_program(std::move(framework), std::move(title), directory);
+    Program program = new_program(std::move(framework), title, directory);
     program.cuda = base.cuda;
     program.workload.loads = base.workload.loads;
     // What the base opens only on demand is not there yet when an extension is imported.

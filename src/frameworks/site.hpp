@@ -39,9 +39,9 @@ struct Site {
     /// Whether an application file imports `first` and later `second`, and none the other way round.
     bool application_imports_before(std::string_view first, std::string_view second) const;
 
-    Program new_program(std::string framework, std::string title, const std::string& directory) const;
+    Program new_program(std::string framework, std::string_view title, const std::string& directory) const;
     /// A program whose loads start with those of `base`.
-    Program extending(const Program& base, std::string framework, std::string title,
+    Program extending(const Program& base, std::string framework, std::string_view title,
                       const std::string& directory) const;
     /// For a library that has no path to NVIDIA's wheels, but finds what torch has loaded.
     void lean_on_torch(Program& program) const;

@@ -85,7 +85,8 @@ std::vector<Program> find_tensorflow(const Site& site) {
     }
     // The two libraries have different RUNPATHs, and either may make these calls.
     const std::string profiler = site.tree.exists(kernels) ? kernels : caller;
-    for (const std::string& name : {build.soname("cupti"), std::string("libnccl.so.2")}) program.open({name}, Weight::optional, caller);
+    for (const std::string& name : {build.soname("cupti"), std::string("libnccl.so.2")})
+        program.open({name}, Weight::optional, caller);
     program.open({build.soname("cupti"), "libcupti.so"}, Weight::feature, profiler, feature::profiling);
     if (version >= Version{2, 16}) program.open({"libnccl.so.2"}, Weight::optional, profiler, feature::multi_gpu);
     if (build.info("is_tensorrt_build") == "True") {

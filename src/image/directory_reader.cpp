@@ -60,7 +60,7 @@ public:
     DirectoryFacts read() {
         for (Strings level{""}; !level.empty();) level = list_level(level);
         std::vector<LayerEntry>& entries = result_.facts.entries;
-        std::vector<char> failed(entries.size());
+        std::vector<std::uint8_t> failed(entries.size());
         parallel_for(entries.size(), usable_cores(), [&](std::size_t i) { failed[i] = !read_body(entries[i]); });
         for (std::size_t i = 0; i < entries.size(); ++i) {
             if (failed[i]) result_.unreadable.push_back(entries[i].path);

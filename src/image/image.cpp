@@ -157,7 +157,8 @@ Image load_image(ImageSource& source, const SourceOptions& options) {
                 .history = read_history(source.config)};
     std::size_t entries = 0;
     for (SharedFacts& layer : LayerLoader(source, options).load_all()) {
-        if ((entries += layer->entries.size()) > limits::entries) fail("it has more than {} entries", limits::entries);
+        entries += layer->entries.size();
+        if (entries > limits::entries) fail("it has more than {} entries", limits::entries);
         image.tree.apply(*layer);
         layer.reset();
     }

@@ -118,7 +118,7 @@ struct StreamedMember {
 
 class StreamedArchive : public ArchiveFiles<StreamedMember> {
 public:
-    StreamedArchive(Reader& stream, const SourceOptions& options) : options_(options) {
+    StreamedArchive(Reader& stream, SourceOptions options) : options_(std::move(options)) {
         Decompressed archive(stream);
         TarReader tar([&] { return archive.content().next(); });
         index(tar, [&](const LayerEntry& entry) { return read_member(tar, entry); });
@@ -139,7 +139,8 @@ private:
     StreamedMember read_member(TarReader& tar, const LayerEntry& entry) {
         const std::string_view start = trim(tar.peek_block());
         if (entry.size <= limits::metadata_size && (start.starts_with('{') || start.starts_with('['))) {
-            if ((document_bytes_ += entry.size) > 16 * limits::metadata_size) fail("it holds too much metadata");
+            document_bytes_ += entry.size;
+            if (document_bytes_ > 16 * limits::metadata_size) fail("it holds too much metadata");
             return {entry.size, tar.read_all(limits::metadata_size, entry.path)};
         }
         const std::string digest = digest_in_name(entry.path);

@@ -17,7 +17,8 @@ bool looks_like_path(std::string_view word) {
 
 /// Command substitutions can hold anything, so only the few that are understood later are kept.
 bool has_opaque_command(std::string_view word) {
-    static const Strings understood{"*$(dirname *", "*$(*conda shell.*", "*$(*mamba shell hook*", "*$(pwd)*"};
+    static const Strings understood{"*$(dirname *",   "*$(*conda shell.*", "*$(*mamba shell hook*", "*$(pwd)*",
+                                    "*$(dircolors *", "*lesspipe)*",       "*locale-check *",       "*$(pyenv init *"};
     return (has(word, "$(") || has(word, "`")) && (!matches_any(understood, word) || is_secret_name(word));
 }
 

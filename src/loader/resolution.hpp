@@ -77,7 +77,7 @@ struct Resolution {
     /// The first object still loaded whose name or soname matches the pattern, or null.
     const LoadedObject* loaded(std::string_view pattern) const;
     /// The objects from the executable down to this one.
-    std::vector<const LoadedObject*> chain(int object) const;
+    std::vector<const LoadedObject*> chain(int index) const;
     /// "RPATH of libtorch.so", "ld.so.cache".
     std::string describe(const Route& route) const;
     const LoadedObject& object(int index) const { return objects.at(static_cast<std::size_t>(index)); }

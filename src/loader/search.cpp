@@ -58,7 +58,7 @@ Search::Search(const System& system, const Workload& workload, const Resolution&
 std::string Search::expand(std::string_view element, int owner) const {
     // The executable's origin is where its links lead; a library's is where it was found.
     const LoadedObject& object = resolution_.object(owner);
-    const std::pair<std::string, std::string> tokens[] = {
+    const std::map<std::string, std::string> tokens{
         {"ORIGIN", dir_name(owner == 0 && object.elf->is_program() ? object.real_path : object.path)},
         {"LIB", defaults_.empty() ? "lib" : defaults_.front().substr(1)},
         {"PLATFORM", machine_ == EM_AARCH64 ? "aarch64" : "x86_64"}};
@@ -66,7 +66,9 @@ std::string Search::expand(std::string_view element, int owner) const {
     while (!element.empty()) {
         std::size_t length = 0;
         for (const auto& [name, value] : tokens) {
-            if (length == 0 && element.front() == '$' && (length = token_length(element, name)) > 0) expanded += value;
+            if (element.front() != '$' || token_length(element, name) == 0) continue;
+            length = token_length(element, name);
+            expanded += value;
         }
         if (length == 0) expanded += element.front();
         element.remove_prefix(std::max<std::size_t>(length, 1));

@@ -63,7 +63,7 @@ Strings default_directories(const FileTree& tree, std::uint16_t machine) {
                                                                {EM_PPC64, "powerpc64le-linux-gnu"},
                                                                {EM_386, "i386-linux-gnu"}};
     const std::string triplet = triplets.contains(machine) ? triplets.at(machine) : "";
-    const Strings multiarch{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib", "/usr/lib"};
+    Strings multiarch{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib", "/usr/lib"};
     const auto has_libc = [&](const std::string& directory) { return tree.exists(directory + "/libc.so.6"); };
     if (has_libc(multiarch[0]) || has_libc(multiarch[1])) return multiarch;
     if (has_libc("/lib64") || has_libc("/usr/lib64")) return {"/lib64", "/usr/lib64"};

@@ -132,6 +132,11 @@ void Launcher::run_shell(const Strings& command) {
     } else if (has(flags, "c")) {
         state_.arguments = rest.size() > 1 ? Strings(rest.begin() + 1, rest.end()) : Strings{"sh"};
         read_script(reduce_shell_script(rest.front()), state_.source);
+    } else if (base_name(rest.front()) == "nvidia_entrypoint.sh") {
+        // NVIDIA's own loops over an array, which is not among the forms that are followed.
+        for (const std::string& part : tree_.glob(dir_name(tree_.real_path(rest.front())) + "/entrypoint.d/*.sh"))
+            source(part, {});
+        run(rest.size() > 1 ? Strings(rest.begin() + 1, rest.end()) : Strings{"bash"});
     } else {
         const std::string path = join_path(state_.directory, rest.front());
         state_.arguments = rest;

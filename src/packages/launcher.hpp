@@ -40,6 +40,8 @@ private:
     bool is_conditional_ = false;
     int depth_ = 0;
     int scripts_read_ = 0;
+    /// Shared by all the scripts, which may source each other without end.
+    int steps_left_ = 20'000;
 };
 
 }  // namespace imgcheck

@@ -14,13 +14,11 @@ public:
     void run() {
         const bool was_conditional = launcher_.is_conditional_;
         blocks_.push_back({.runs = was_conditional ? Truth::maybe : Truth::yes});
-        for (int steps = 0; at_ < tokens_.size() && steps < most_steps && !has_ended_; ++steps) step();
+        while (at_ < tokens_.size() && !has_ended_ && launcher_.steps_left_-- > 0) step();
         launcher_.is_conditional_ = was_conditional;
     }
 
 private:
-    static constexpr int most_steps = 20'000;
-
     struct Block {
         Truth runs = Truth::yes;
         /// Whether an earlier branch of this `if` ran.
@@ -141,6 +139,11 @@ private:
         if (values.size() == 1) return truth_of(!values[0].empty());
         if (values.size() == 3 && is_one_of(values[1], {"=", "==", "!="}))
             return truth_of((values[0] == values[2]) == (values[1] != "!="));
+        if (values.size() == 3 && is_one_of(values[1], {"-eq", "-ne", "-gt"}) && parse_number(values[0]) &&
+            parse_number(values[2])) {
+            const auto order = parse_number(values[0]) <=> parse_number(values[2]);
+            return truth_of(values[1] == "-gt" ? std::is_gt(order) : std::is_eq(order) == (values[1] == "-eq"));
+        }
         if (values.size() != 2) return Truth::maybe;
         if (values[0] == "-z" || values[0] == "-n") return truth_of(values[1].empty() == (values[0] == "-z"));
         const std::string path = join_path(state_.directory, values[1]);
@@ -217,10 +220,15 @@ private:
         } else if ((name == "source" || name == ".") && !values.empty()) {
             const std::string found =
                 has(values[0], "/") ? "" : launcher_.tree_.which(values[0], state_.variables.entries("PATH"));
+            if (values[0].empty()) launcher_.doubt();
             launcher_.source(found.empty() ? join_path(state_.directory, values[0]) : found,
                              {values.begin() + 1, values.end()});
         } else if (name == "eval") {
-            if (!matches_any({"*conda*", "*mamba*", "*$__*"}, join(rest, " "))) launcher_.doubt();
+            // The stock .bashrc files evaluate these, and none of them touches the library path.
+            static const Strings harmless{"*conda*",    "*mamba*",        "*dircolors*",
+                                          "*lesspipe*", "*locale-check*", "*pyenv init*"};
+            if (!matches_any(harmless, join(rest, " "))) launcher_.doubt();
+            if (matches_any({"*conda shell.*", "*__conda_setup*"}, join(rest, " "))) launcher_.activate_conda("base");
         } else if (is_one_of(base_name(name), {"conda", "mamba", "micromamba"}) && !values.empty() &&
                    values[0] == "activate") {
             launcher_.activate_conda(values.size() > 1 ? values[1] : "");

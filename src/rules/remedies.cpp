@@ -98,7 +98,7 @@ std::vector<Remedy> ways_to_reach(const Context& context,
     Remedy links;
     bool has_all_names = true;
     for (auto [name, file] : names_and_files) {
- if (has(file, "/../")) file = join_path(context.tree.real_path(dir_name(file)), base_name(file));
+        if (has(file, "/../")) file = join_path(context.tree.real_path(dir_name(file)), base_name(file));
         add_unique(directories, dir_name(file));
         has_all_names = has_all_names && context.tree.exists(join_path(dir_name(file), name));
         add_unique(links, {Edit::Kind::link, name, file});

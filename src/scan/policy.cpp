@@ -31,7 +31,7 @@ PolicyScope read_scope(const SettingsTable& table) {
     const SettingsTable severities = table.table("severity", {});
     for (const std::string& rule : severities.keys()) {
         const std::optional<Severity> severity = parse_severity(severities.text(rule));
-        if (!severity) severities.refuse(fmt::format("`{}` must be \"error\", \"warning\" or \"note\"", rule));
+        if (!severity) severities.refuse(fmt::format(R"(`{}` must be "error", "warning" or "note")", rule));
         scope.severities[rule] = *severity;
     }
     return scope;

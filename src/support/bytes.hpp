@@ -23,8 +23,8 @@ inline std::string_view slice(std::string_view bytes, std::uint64_t offset, std:
 /// Reads a value in this machine's byte order.
 template <typename Value>
 Value load(std::string_view bytes, std::uint64_t offset = 0) {
-    Value value;
-    std::memcpy(&value, slice(bytes, offset, sizeof value).data(), sizeof value);
+    Value value{};
+    slice(bytes, offset, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
 }
 

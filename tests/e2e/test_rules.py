@@ -1,5 +1,7 @@
 """Each rule with cases that fire, and healthy near misses that stay silent."""
 
+from pathlib import Path
+
 import pytest
 import scenes as s
 from kit import SITE, SYSTEM, Image, elf, imgcheck, scan, verdicts
@@ -91,6 +93,17 @@ def musl_server():
     )
 
 
+def behind_nvidias_entrypoint(part="echo banner"):
+    """An NVIDIA base that ends in a shell with the distribution's own .bashrc."""
+    image = s.tensorflow(without=["cupti"]).library(f"{NSIGHT}/libcupti.so.11.8").add("/usr/bin/dircolors").starts()
+    image.add("/bin/bash").add("/root/.bashrc", Path("/etc/skel/.bashrc").read_text())
+    image.settings["Entrypoint"] = ["/opt/nvidia/nvidia_entrypoint.sh"]
+    image.add("/opt/nvidia/entrypoint.d/10-part.sh", part)
+    return image.add(
+        "/opt/nvidia/nvidia_entrypoint.sh", '#!/bin/bash\nfor f in "${P[@]}"; do source "$f"; done\nexec "$@"'
+    )
+
+
 def for_arm(data):
     return data[:18] + b"\xb7" + data[19:]
 
@@ -141,6 +154,8 @@ CASES = [
     ("library-off-path", "warning", lambda: s.entrypoint(s.misplaced(), f"export LD_LIBRARY_PATH={NSIGHT}")),
     ("library-off-path", "error", lambda: s.entrypoint(s.misplaced(), "echo hello")),
     ("library-off-path", "error", lambda: s.misplaced().add("/bin/bash").add("/root/.bashrc", f"export LD_LIBRARY_PATH={NSIGHT}")),
+    ("library-off-path", "error", behind_nvidias_entrypoint),
+    ("library-off-path", "warning", lambda: behind_nvidias_entrypoint(f"export LD_LIBRARY_PATH={NSIGHT}")),
     ("unloadable-library", "error", lambda: s.server().add("/opt/lib/libcupti.so.11.8").set(LD_LIBRARY_PATH="/opt/lib")),
     ("unloadable-library", None, lambda: s.server().add("/opt/lib/libcupti.so.11.8", for_arm(elf())).set(LD_LIBRARY_PATH="/opt/lib")),
     ("unloadable-library", None, lambda: s.server().add(f"{SYSTEM}/libbroken.so.1", elf()[:300])),

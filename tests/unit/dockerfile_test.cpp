@@ -77,7 +77,7 @@ TEST_CASE("references expand as a builder expands them") {
     const VariableLookup known = lookup_in({{"P", "/a/b.c"}, {"EMPTY", ""}});
     const std::map<std::string, std::string> cases{{"${EMPTY:-x}${EMPTY-y}", "x"},
                                                    {"/x${NO:+:$NO}", "/x"},
-                                                   {"'$P'\"$P\"\\$P", "$P/a/b.c$P"},
+                                                   {R"('$P'"$P"\$P)", "$P/a/b.c$P"},
                                                    {"${P##*/}${P%.*}", "b.c/a/b"},
                                                    {"${P//\\//_}", "_a_b.c"}};
     for (const auto& [text, expected] : cases) CHECK(expand(text, known, '\\').text == expected);
