@@ -103,7 +103,10 @@ void versions_stage() {
         PROBE_CALL("NVRTC", nvrtc, nvrtcVersion, &major, &minor);
         print_version("NVRTC", major, minor);
     }
-    if (std::uint32_t api = 0; offering("libcupti", "cuptiGetVersion") &&
+    // CUPTI 13.2 crashes if it is asked with no driver.
+    void* driver = opened("libcupti") ? dlopen("libcuda.so.1", RTLD_NOW) : nullptr;
+    const bool has_driver = driver && PROBE_FUNCTION(driver, cuInit)(0) != CUDA_ERROR_STUB_LIBRARY;
+    if (std::uint32_t api = 0; has_driver && offering("libcupti", "cuptiGetVersion") &&
                                PROBE_FUNCTION(opened("libcupti"), cuptiGetVersion)(&api) == CUPTI_SUCCESS) {
         dprintf(STDOUT_FILENO, "version CUPTI API %u\n", api);
     }

@@ -5,6 +5,16 @@
 #include "support/prose.hpp"
 
 namespace imgcheck {
+namespace {
+
+/// Builders add keywords, so only what cannot be one is refused.
+void check_keyword(const Instruction& instruction) {
+    if (is_variable_name(instruction.keyword)) return;
+    fail("line {}: `{}` is not an instruction{}", instruction.first_line, shortened(instruction.keyword, 40),
+         has(instruction.keyword, "\xc2\xa0") ? ": it has a no-break space" : "");
+}
+
+}  // namespace
 
 VariableLookup lookup_in(Variables variables, VariableLookup fallback) {
     return [variables = std::move(variables),
@@ -17,6 +27,7 @@ VariableLookup lookup_in(Variables variables, VariableLookup fallback) {
 Build::Build(Dockerfile file, Variables arguments, const std::string& target)
     : file_(std::move(file)), arguments_(std::move(arguments)) {
     for (std::size_t position = 0; const Instruction& instruction : file_.instructions) {
+        check_keyword(instruction);
         for (const Assignment& pair : stages_.empty() && instruction.keyword == "ARG" ? file_.assignments(instruction)
                                                                                       : std::vector<Assignment>()) {
             if (pair.has_value) globals_[pair.name] = expand_at(instruction, pair.value, lookup_in(globals_));

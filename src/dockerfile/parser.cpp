@@ -180,6 +180,7 @@ Dockerfile Dockerfile::parse(std::string source) {
     Dockerfile file{std::move(source)};
     if (file.source.starts_with("\xff\xfe") || file.source.starts_with("\xfe\xff"))
         fail("it is UTF-16; save it as UTF-8");
+    if (has(trim(file.source), "\r") && !has(file.source, "\n")) fail("its lines end in CR alone; use LF or CRLF");
     LineParser(file).parse();
     return file;
 }

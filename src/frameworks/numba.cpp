@@ -15,6 +15,8 @@ std::vector<Program> find_numba(const Site& site) {
     const std::string& driver = site.environment.get("NUMBA_CUDA_DRIVER");
     numba.open({driver.empty() ? cuda_driver : driver}, Weight::gpu);
 
+    if (numba.cuda) numba.open(site.pathfinder_names(soname_in("cudart", numba.cuda), numba.cuda.major()), Weight::gpu);
+
     Strings roots = site.cuda_homes();
     roots.insert(roots.begin(), site.python.prefix);
     append(roots, site.python.find_all(site.tree, "nvidia/cu*"));

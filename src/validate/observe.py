@@ -126,7 +126,8 @@ def load_jax() -> None:
         getattr(versions, library + "_get_version")()
     built, found = versions.cudnn_build_version(), versions.cudnn_get_version()
     require(found // 100 >= built // 100, "it was built with cuDNN {} and loaded {}".format(built, found))
-    optional("profiling", versions.cupti_get_version)
+    if not mapped("libcupti."):  # asking only makes JAX open it, and with no driver CUPTI 13.2 crashes if asked
+        optional("profiling", versions.cupti_get_version)
 
 
 def protobuf(*fields: Any) -> bytes:

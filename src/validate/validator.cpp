@@ -46,8 +46,11 @@ public:
 
     std::vector<StageResult> run() {
         check_driver();
+        // A package of tools may bring dozens of programs that load the same.
+        int others_left = 3;
         for (const Run& run : context_.runs) {
-            if (is_worth_watching(run.program)) check_loading(run);
+            const bool is_other_tool = !run.program.is_primary && !run.program.python;
+            if (is_worth_watching(run.program) && (!is_other_tool || others_left-- > 0)) check_loading(run);
         }
         if (std::ranges::none_of(stages_, [](const StageResult& stage) { return stage.name == "load"; }))
             look_for_libraries();
@@ -87,8 +90,7 @@ private:
     bool is_worth_watching(const Program& program) const {
         const Finding* finding = finding_on(program);
         if (program.cpu_build) return finding != nullptr;
-        return program.uses_gpu() ? program.framework != "triton" && (program.is_primary || program.python)
-                                  : !program.skipped.empty() || finding;
+        return program.uses_gpu() ? program.framework != "triton" : !program.skipped.empty() || finding;
     }
 
     Outcome excused(Outcome outcome, const Run* run, std::string_view part = {}) const {

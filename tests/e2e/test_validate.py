@@ -51,6 +51,12 @@ def test_with_no_gpu_no_kernel_runs_and_only_require_gpu_fails(tmp_path):
     assert inside(server_without_cupti(), tmp_path, "--require-gpu").returncode == 1
 
 
+def test_cupti_is_not_asked_its_version_without_a_driver(tmp_path):
+    (tmp_path / "crash.h").write_text("int cuptiGetVersion(void) { __builtin_trap(); }")
+    image = healthy().library("/usr/local/cuda-11.8/lib64/libcupti.so.11.8", flags=["-include", tmp_path / "crash.h"])
+    assert stages_of(inside(image, tmp_path))["versions", None]["status"] == "passed"
+
+
 def test_the_kernel_runs_on_each_device(tmp_path):
     result = inside(with_stand_in(server_without_cupti()), tmp_path, "--require-gpu")
     assert result.returncode == 0, result.stdout
