@@ -12,9 +12,20 @@ namespace imgcheck {
 namespace {
 
 constexpr std::uint64_t most_kept_at_start = std::uint64_t{64} << 20;
+/// The start is kept further, step by step, for as long as it still looks like tables.
+constexpr std::uint64_t start_step = std::uint64_t{16} << 20;
+constexpr std::uint64_t largest_start = std::uint64_t{256} << 20;
 constexpr std::uint64_t most_kept_at_end = std::uint64_t{48} << 20;
 /// The section names usually lie just before the section headers.
 constexpr std::uint64_t room_for_section_names = 64 << 10;
+
+/// Names are nearly all text, and symbols and relocations about half zeros. Code and fat binaries are neither.
+bool ends_like_a_table(std::string_view bytes) {
+    constexpr std::ptrdiff_t sample_size = 4096;
+    const std::string_view sample = bytes.substr(bytes.size() - std::min<std::size_t>(bytes.size(), sample_size));
+    const auto zeros = std::ranges::count(sample, '\0');
+    return zeros > sample_size * 2 / 5 || zeros + std::ranges::count_if(sample, is_name_char) > sample_size * 9 / 10;
+}
 
 }  // namespace
 
@@ -37,7 +48,7 @@ ElfStream::ElfStream(std::uint64_t file_size, std::string_view start, bool find_
     feed(start);
 }
 
-std::vector<ByteRange> ElfStream::likely_tables(std::string_view start) const {
+std::vector<ByteRange> ElfStream::likely_tables(std::string_view start) {
     std::vector<ByteRange> ranges{{0, start.size()}};
     try {
         MemorySource source(start);
@@ -62,6 +73,7 @@ std::vector<ByteRange> ElfStream::likely_tables(std::string_view start) const {
             }
         }
         ranges.push_back({0, std::min(head, most_kept_at_start)});
+        start_limit_ = std::min({head, largest_start, size()});
     } catch (const Malformed&) {
         // Either damage, which the parser will name, or program headers that were moved to the end.
         const std::uint64_t tail = std::min(size(), most_kept_at_end);
@@ -73,11 +85,19 @@ std::vector<ByteRange> ElfStream::likely_tables(std::string_view start) const {
 void ElfStream::feed(std::string_view bytes) {
     if (is_loadable_) body_.feed(offset_, bytes);
     const std::uint64_t end = offset_ + bytes.size();
+    if (!kept_.empty() && offset_ > 0) {
+        Kept& start = kept_.front();
+        const bool is_filling_up =
+            start.bytes.size() == offset_ && end >= start.range.size && start.range.size < start_limit_;
+        if (is_filling_up && ends_like_a_table(start.bytes))
+            start.range.size = std::min(end + start_step, start_limit_);
+    }
     for (Kept& kept : kept_) {
         const std::uint64_t from = std::max(offset_, kept.range.offset);
         const std::uint64_t to = std::min(end, kept.range.end());
         if (from >= to) continue;
-        if (kept.bytes.empty()) kept.bytes.reserve(kept.range.size);
+        if (kept.bytes.empty())
+            kept.bytes.reserve(std::max(kept.range.size, kept.range.offset == 0 ? start_limit_ : 0));
         kept.bytes.append(bytes.substr(from - offset_, to - from));
     }
     offset_ = end;

@@ -25,11 +25,13 @@ private:
     };
 
     std::string_view fetch(ByteRange range) override;
-    std::vector<ByteRange> likely_tables(std::string_view start) const;
+    std::vector<ByteRange> likely_tables(std::string_view start);
 
     std::vector<Kept> kept_;
     BodyScanner body_;
     std::uint64_t offset_ = 0;
+    /// How far the first kept range may grow.
+    std::uint64_t start_limit_ = 0;
     bool is_loadable_ = false;
 };
 

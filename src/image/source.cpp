@@ -1,5 +1,8 @@
 #include "image/source.hpp"
 
+#include <algorithm>
+#include <filesystem>
+
 #include "engine/engine.hpp"
 #include "image/limits.hpp"
 #include "image/local_files.hpp"
@@ -39,18 +42,7 @@ void read_local_image(ImageSource& source, std::unique_ptr<LocalFiles> files, co
     }
 }
 
-}  // namespace
-
-std::string BlobStore::read_manifest(const Descriptor& manifest) { return read_verified(manifest, "the manifest"); }
-
-std::string BlobStore::read_verified(const Descriptor& blob, std::string_view subject) {
-    std::string bytes = open(blob)->read_all(limits::metadata_size, subject);
-    if (!blob.digest.empty() && sha256_digest(bytes) != blob.digest)
-        fail("{} does not match its digest {}", subject, blob.digest);
-    return bytes;
-}
-
-ImageSource open_source(const Target& target, const SourceOptions& options) {
+ImageSource open_once(const Target& target, const SourceOptions& options) {
     ImageSource source{.target = target};
     if (target.transport == Transport::registry) {
         const Reference reference = Reference::parse(target.location);
@@ -66,6 +58,33 @@ ImageSource open_source(const Target& target, const SourceOptions& options) {
         read_local_image(source, open_local_files(target.location, options), options.platform);
     }
     return source;
+}
+
+}  // namespace
+
+std::string BlobStore::read_manifest(const Descriptor& manifest) { return read_verified(manifest, "the manifest"); }
+
+std::string BlobStore::read_verified(const Descriptor& blob, std::string_view subject) {
+    std::string bytes = open(blob)->read_all(limits::metadata_size, subject);
+    if (!blob.digest.empty() && sha256_digest(bytes) != blob.digest)
+        fail("{} does not match its digest {}", subject, blob.digest);
+    return bytes;
+}
+
+ImageSource open_source(const Target& target, const SourceOptions& options) {
+    ImageSource source = open_once(target, options);
+    const auto is_incomplete = [&](const Descriptor& layer) {
+        const PassedLayer* passed = source.blobs->passed_layer(layer);
+        return passed && !passed->pass.wanted.empty();
+    };
+    std::error_code absent;
+    const bool can_repeat =
+        target.transport == Transport::engine || std::filesystem::is_regular_file(target.location, absent);
+    if (!can_repeat || std::ranges::none_of(source.layers, is_incomplete)) return source;
+    // The rare file that needs a second look is worth a temporary copy of the stream.
+    SourceOptions again = options;
+    again.keeps_blobs = true;
+    return open_once(target, again);
 }
 
 }  // namespace imgcheck

@@ -83,7 +83,8 @@ Strings skipped_checks(const Context& context) {
             skipped.push_back(fmt::format("{}: {}", run.program.label(), run.program.skipped));
         for (const LoadedObject& object : run.resolution.objects) {
             if (!object.elf->unread.empty())
-                add_unique(skipped, fmt::format("the symbols of {}: {}", object.path, object.elf->unread));
+                add_unique(skipped,
+                           fmt::format("what {} loads: {}: {}", run.program.label(), object.path, object.elf->unread));
         }
     }
     const Host& host = context.settings.host;

@@ -11,7 +11,7 @@ namespace imgcheck {
 namespace {
 
 /// What a package without a loader of its own in observe.py would go on to open.
-Strings later_loads(const Run& run) {
+Strings later_loads(const Run& run, bool is_suspected) {
     const Program& program = run.program;
     if (program.framework == "onnxruntime") {
         const auto is_preload = [](const Load& load) {
@@ -26,16 +26,17 @@ Strings later_loads(const Run& run) {
         const std::string& name = attempt.load.names.front();
         const bool is_own = is_within(name, program.directory) ||
                             (program.framework == "ctranslate2" && component_of(name) && !has(name, "_"));
-        // A guessed load that fails may be a variant which the package never opens; importing it is the test of that.
-        const bool is_certain = attempt.load.names.size() == 1 && (attempt.succeeded || !program.is_guessed);
-        if (attempt.load.weight == Weight::gpu && is_own && is_certain && !has(name, ".cpython-") &&
-            !has(name, ".abi3."))
-            names.push_back(name);
+        // A guessed load that fails may be a variant which the package never opens, unless the scan blames it.
+        const bool is_certain =
+            attempt.load.names.size() == 1 && (attempt.succeeded || !program.is_guessed || is_suspected);
+        const bool is_imported = attempt.succeeded && (has(name, ".cpython-") || has(name, ".abi3."));
+        if (attempt.load.weight == Weight::gpu && is_own && is_certain && !is_imported) names.push_back(name);
     }
     return names;
 }
 
-Outcome run_observer(const Run& run, const char* action, Environment environment, std::chrono::seconds time_limit) {
+Outcome run_observer(const Run& run, const char* action, bool is_suspected, Environment environment,
+                     std::chrono::seconds time_limit) {
     const Program& program = run.program;
     if (!path_exists("/proc/self/maps")) return {Status::skipped, "/proc is not mounted"};
     // The image must stay as it is, and a check must not take the GPU's whole memory.
@@ -49,7 +50,7 @@ Outcome run_observer(const Run& run, const char* action, Environment environment
                       program.framework,
                       program.module,
                       program.base_module};
-    append(arguments, later_loads(run));
+    append(arguments, later_loads(run, is_suspected));
     return Outcome::of(run_process({std::move(arguments), environment, "", time_limit}), "imgcheck: ");
 }
 
@@ -103,11 +104,11 @@ Outcome observe_native(const Run& run, std::chrono::seconds time_limit) {
 
 }  // namespace
 
-Outcome observe_loading(const Run& run, std::chrono::seconds time_limit) {
+Outcome observe_loading(const Run& run, bool is_suspected, std::chrono::seconds time_limit) {
     const Program& program = run.program;
     if (!program.skipped.empty()) return {Status::skipped, program.skipped};
     if (program.framework == "julia") return {Status::skipped, "CUDA.jl opens its libraries only once it has a device"};
-    Outcome outcome = program.python ? run_observer(run, "load", program.workload.environment, time_limit)
+    Outcome outcome = program.python ? run_observer(run, "load", is_suspected, program.workload.environment, time_limit)
                                      : observe_native(run, time_limit);
     std::erase_if(outcome.facts,
                   [](const auto& fact) { return fact.first == "file" && !is_cuda_library(fact.second); });
@@ -124,7 +125,7 @@ Outcome observe_computing(const Run& run, int device, std::chrono::seconds time_
     const Strings visible = words(environment.get("CUDA_VISIBLE_DEVICES"), ",");
     environment.set("CUDA_VISIBLE_DEVICES",
                     device < std::ssize(visible) ? visible[static_cast<std::size_t>(device)] : std::to_string(device));
-    return run_observer(run, "compute", environment, time_limit);
+    return run_observer(run, "compute", false, environment, time_limit);
 }
 
 }  // namespace imgcheck

@@ -151,7 +151,7 @@ private:
 
     void check_loading(const Run& run) {
         const Program& program = run.program;
-        Outcome outcome = excused(observe_loading(run, options_.time_limit), &run);
+        Outcome outcome = excused(observe_loading(run, finding_on(program) != nullptr, options_.time_limit), &run);
         const Strings files = outcome.all("file");
         const bool has_loaded = outcome.status == Status::passed;
         if (has_loaded)

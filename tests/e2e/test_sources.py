@@ -66,6 +66,22 @@ def test_it_runs_in_an_otherwise_empty_image(tmp_path):
     assert "probe needs glibc" in run("chroot", tmp_path, "/imgcheck", "validate").stdout
 
 
+@pytest.mark.parametrize(("filler", "needs_second_pass"), [("_ZN4name", False), ("\x81\xfe", True)])
+def test_tables_far_into_a_file_never_give_a_false_error(tmp_path, filler, needs_second_pass):
+    (tmp_path / "filler").write_bytes(filler.encode("latin-1") * ((70 << 20) // len(filler)))
+    (tmp_path / "note.s").write_text(
+        f'.section .note.filler,"a",@note\n.incbin "{tmp_path}/filler"\n.data\n.zero 1000000\n'
+    )
+    image = scenes.server(["cupti"], rpath=scenes.NSIGHT, flags=[str(tmp_path / "note.s"), "-Wl,-z,noexecstack"])
+    layout = image.library(f"{scenes.NSIGHT}/libcupti.so.11.8", defines=["cuptiGetVersion"]).write()
+    run("sh", "-c", f"tar -C {image.folder} -c . | gzip -1 > image.tar.gz")
+    for target in (layout, "image.tar.gz", "-"):
+        with open("image.tar.gz", "rb") as stream:
+            report = scan(target, "--no-cache", stdin=stream)
+        assert verdicts(report) == []
+        assert any("read twice" in check for check in report["skipped"]) == (needs_second_pass and target == "-")
+
+
 def test_platform_picks_from_an_index(tmp_path):
     entries = []
     for architecture, image in (("arm64", Image()), ("amd64", scenes.misplaced())):
