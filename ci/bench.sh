@@ -49,7 +49,7 @@ bench_image() {
         RUNS=1 measure trivy trivy image --input "$1" --cache-dir "$work/trivy" --format cyclonedx --offline-scan \
             --skip-db-update --skip-java-db-update --skip-version-check --disable-telemetry
     fi
-    umoci raw unpack --rootless --image "${1#oci:}" "$work/root"
+    umoci --log error raw unpack --rootless --image "${1#oci:}" "$work/root"
     measure 'root directory' "$imgcheck" scan "rootfs:$work/root"
     compare_with 'openssl dgst -sha256' openssl dgst -sha256 "$work/image.tar"
     measure 'plain tar' "$imgcheck" scan "$work/image.tar" --no-cache

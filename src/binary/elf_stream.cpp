@@ -11,6 +11,7 @@
 namespace imgcheck {
 namespace {
 
+constexpr std::uint64_t always_kept_at_start = std::uint64_t{1} << 20;
 constexpr std::uint64_t most_kept_at_start = std::uint64_t{64} << 20;
 /// The start is kept further, step by step, for as long as it still looks like tables.
 constexpr std::uint64_t start_step = std::uint64_t{16} << 20;
@@ -49,7 +50,8 @@ ElfStream::ElfStream(std::uint64_t file_size, std::string_view start, bool find_
 }
 
 std::vector<ByteRange> ElfStream::likely_tables(std::string_view start) {
-    std::vector<ByteRange> ranges{{0, start.size()}};
+    // In a patched executable the tables may be in any of the first segments.
+    std::vector<ByteRange> ranges{{0, always_kept_at_start}};
     try {
         MemorySource source(start);
         const ElfLayout layout(source);
