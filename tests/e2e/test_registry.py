@@ -4,6 +4,8 @@ import base64
 import http.server
 import json
 import os
+import select
+import socket
 import subprocess
 import threading
 from pathlib import Path
@@ -226,3 +228,26 @@ def test_expiring_tokens_redirects_429_and_dropped_connections(honours_ranges):
         for server in servers:
             server.shutdown()
     assert state.resumed and not state.leaked
+
+
+def test_a_proxy_is_asked_for_a_tunnel(registry, monkeypatch):
+    asked = []
+
+    class Tunnel(http.server.BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            asked.append((self.path, self.headers["Proxy-Authorization"]))
+            with socket.create_connection(tuple(registry.host.split(":"))) as upstream:
+                self.send_response(200)
+                self.end_headers()
+                other = {self.connection: upstream, upstream: self.connection}
+                while data := (source := select.select(list(other), [], [])[0][0]).recv(65536):
+                    other[source].sendall(data)
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Tunnel) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        monkeypatch.setenv("HTTPS_PROXY", f"http://a:b@127.0.0.1:{proxy.server_port}")
+        log_in("registry.invalid")
+        assert "not trusted" in imgcheck("scan", "docker://registry.invalid/app:1", *registry.trust, status=2).stderr
+        assert verdicts(scan("docker://registry.invalid/app:1", "--insecure")) == BROKEN
+        proxy.shutdown()
+    assert set(asked) == {("registry.invalid:443", "Basic YTpi")}
