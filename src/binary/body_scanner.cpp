@@ -143,7 +143,7 @@ void BodyScanner::finish(const ElfLayout& layout, ElfFacts& facts) const {
         if (lies_in(fat_binaries, offset)) append(facts.device_code, targets);
     }
     std::ranges::sort(facts.device_code);
-    facts.device_code = {facts.device_code.begin(), std::unique(facts.device_code.begin(), facts.device_code.end())};
+    facts.device_code.erase(std::ranges::unique(facts.device_code).begin(), facts.device_code.end());
     const auto strings = string_sections(layout);
     for (const auto& [offset, name] : names_by_offset_) {
         if (lies_in(strings, offset) && facts.named_libraries.size() < 256) add_unique(facts.named_libraries, name);

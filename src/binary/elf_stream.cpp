@@ -4,6 +4,7 @@
 #include "binary/elf_stream.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "support/bytes.hpp"
 #include "support/lists.hpp"
@@ -62,16 +63,16 @@ std::vector<ByteRange> ElfStream::likely_tables(std::string_view start) {
         const std::vector<Elf64_Phdr> segments = layout.segments();
         std::uint64_t room = most_kept_at_end;
         std::uint64_t head = 0;
-        for (auto segment = segments.rbegin(); segment != segments.rend(); ++segment) {
-            const bool is_load = segment->p_type == PT_LOAD;
-            const bool is_table = segment->p_type == PT_DYNAMIC || segment->p_type == PT_INTERP;
-            if (is_load && segment->p_offset < start_size) {
-                head = std::max(head, segment->p_offset + segment->p_filesz);
+        for (const Elf64_Phdr& segment : std::views::reverse(segments)) {
+            const bool is_load = segment.p_type == PT_LOAD;
+            const bool is_table = segment.p_type == PT_DYNAMIC || segment.p_type == PT_INTERP;
+            if (is_load && segment.p_offset < start_size) {
+                head = std::max(head, segment.p_offset + segment.p_filesz);
             } else if (is_table) {
-                ranges.push_back({segment->p_offset, std::min<std::uint64_t>(segment->p_filesz, 16 << 10)});
-            } else if (is_load && (segment->p_flags & PF_X) == 0 && segment->p_filesz <= room) {
-                ranges.push_back({segment->p_offset, segment->p_filesz});
-                room -= segment->p_filesz;
+                ranges.push_back({segment.p_offset, std::min<std::uint64_t>(segment.p_filesz, 16 << 10)});
+            } else if (is_load && (segment.p_flags & PF_X) == 0 && segment.p_filesz <= room) {
+                ranges.push_back({segment.p_offset, segment.p_filesz});
+                room -= segment.p_filesz;
             }
         }
         ranges.push_back({0, std::min(head, most_kept_at_start)});

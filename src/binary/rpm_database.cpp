@@ -23,7 +23,14 @@ public:
     }
 
     RpmPackage package() {
-        enum Tag : std::uint16_t { name = 1000, version, release, directory_indexes = 1116, base_names, directories };
+        enum Tag : std::uint16_t {
+            name = 1000,
+            version = 1001,
+            release = 1002,
+            directory_indexes = 1116,
+            base_names = 1117,
+            directories = 1118
+        };
         RpmPackage result{join(texts(name), ""), join(texts(version), "") + "-" + join(texts(release), ""), {}};
         const Strings parents = texts(directories);
         std::uint64_t at = entries_[directory_indexes].offset;
@@ -92,7 +99,11 @@ Strings headers_in_sqlite(std::string_view bytes) {
 Strings headers_in_berkeley_db(std::string_view bytes) {
     constexpr std::uint32_t hash_magic = 0x061561;
     constexpr char overflow_page = 7;
-    constexpr std::size_t previous_at = 12, next_at = 16, length_at = 22, type_at = 25, data_at = 26;
+    constexpr std::size_t previous_at = 12;
+    constexpr std::size_t next_at = 16;
+    constexpr std::size_t length_at = 22;
+    constexpr std::size_t type_at = 25;
+    constexpr std::size_t data_at = 26;
     if (load<std::uint32_t>(bytes, 12) != hash_magic) return {};
     const std::uint64_t page_size = load<std::uint32_t>(bytes, 20);
     if (page_size < 512) return {};

@@ -1,5 +1,7 @@
 #include "dockerfile/build.hpp"
 
+#include <ranges>
+
 #include "support/error.hpp"
 #include "support/lists.hpp"
 #include "support/prose.hpp"
@@ -96,9 +98,9 @@ const std::string& Build::base_image() const { return stages_[lineage().front()]
 
 bool Build::is_private(std::size_t instruction) const {
     const std::vector<std::size_t> line = lineage();
-    for (auto stage = line.rbegin(); stage != line.rend(); ++stage) {
-        if (*stage != target_ && std::ranges::count(stages_, std::optional(*stage), &Stage::parent) > 1) return false;
-        if (instruction >= stages_[*stage].begin) return instruction < stages_[*stage].end;
+    for (const std::size_t stage : std::views::reverse(line)) {
+        if (stage != target_ && std::ranges::count(stages_, std::optional(stage), &Stage::parent) > 1) return false;
+        if (instruction >= stages_[stage].begin) return instruction < stages_[stage].end;
     }
     return false;
 }

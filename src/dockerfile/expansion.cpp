@@ -49,7 +49,8 @@ public:
         Expansion out;
         bool in_word = false;
         const auto add = [&](const std::string& text, bool splits) {
-            if ((out.text += text).size() > longest_expansion) fail("a value is too long");
+            out.text += text;
+            if (out.text.size() > longest_expansion) fail("a value is too long");
             for (const char c : text) {
                 const bool is_space = splits && (c == ' ' || c == '\t');
                 if (!is_space && !in_word) out.words.emplace_back();

@@ -38,7 +38,7 @@ File memory_file(std::string_view bytes) {
 /// A running command. Its input and errors are memory files, so only its output needs draining.
 class Child : public Reader {
 public:
-    explicit Child(const Command& command) : command_(command), errors_(memory_file({})), output_(start()) {}
+    explicit Child(Command command) : command_(std::move(command)), errors_(memory_file({})), output_(start()) {}
 
     ~Child() override {
         if (!ended_) stop();

@@ -7,6 +7,8 @@
 #include "support/lists.hpp"
 #include "support/shell.hpp"
 
+#include <ranges>
+
 namespace imgcheck {
 namespace {
 
@@ -28,7 +30,7 @@ Strings idle_exports(const Instruction& run, bool& is_whole_step) {
     Strings tokens = shell_tokens(run.arguments);
     Strings pairs;
     while (!tokens.empty()) {
-        const auto start = std::find_if(tokens.rbegin(), tokens.rend(), is_shell_operator).base();
+        const auto start = std::ranges::find_if(std::views::reverse(tokens), is_shell_operator).base();
         const auto is_simple = [&](const std::string& word) {
             return matches_any(lasting, word) &&
                    !matches_any({"*$(*", "*`*", "*~*", "*\\*", "*$HOME*", "*${HOME*", "*PWD*"}, word);
@@ -79,15 +81,15 @@ Strings lasting_lines(const Build& build, const Strings& pairs, std::size_t posi
 
 void mend_exports(Build& build, Strings& notes) {
     const std::vector<std::size_t> positions = build.instructions();
-    for (auto position = positions.rbegin(); position != positions.rend(); ++position) {
-        const Instruction& run = build.file().instructions[*position];
-        if (run.keyword != "RUN" || run.exec_form() || !run.heredocs.empty() || !build.is_private(*position)) continue;
+    for (const std::size_t position : std::views::reverse(positions)) {
+        const Instruction& run = build.file().instructions[position];
+        if (run.keyword != "RUN" || run.exec_form() || !run.heredocs.empty() || !build.is_private(position)) continue;
         bool is_whole_step = false;
         Strings pairs = idle_exports(run, is_whole_step);
         const std::vector<Binding> bindings = build.bindings(unknown_base(true));
         const auto is_set_later = [&](const std::string& pair) {
             return std::ranges::any_of(bindings, [&](const Binding& one) {
-                return one.instruction > *position && one.assignment.name == before(pair, "=");
+                return one.instruction > position && one.assignment.name == before(pair, "=");
             });
         };
         if (!is_whole_step) std::erase_if(pairs, is_set_later);
@@ -95,7 +97,7 @@ void mend_exports(Build& build, Strings& notes) {
         notes.insert(notes.begin(),
                      fmt::format("line {}: `export` lasts only for its own step, so an ENV line now sets {}",
                                  run.first_line, before(pairs.front(), "=")));
-        const Strings added = lasting_lines(build, pairs, *position);
+        const Strings added = lasting_lines(build, pairs, position);
         build = build.with_source(is_whole_step ? replace_instruction(build.file(), run, added)
                                                 : insert_after(build.file(), run, added));
     }

@@ -1,5 +1,7 @@
 #include "fix/provenance.hpp"
 
+#include <ranges>
+
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/lists.hpp"
@@ -25,11 +27,11 @@ std::map<std::size_t, std::size_t> align_history(const Build& build, const Image
     std::map<std::size_t, std::size_t> aligned;
     std::size_t step = image.history.size();
     const std::vector<std::size_t> positions = build.instructions();
-    for (auto position = positions.rbegin(); position != positions.rend(); ++position) {
-        const Instruction& instruction = build.file().instructions[*position];
+    for (const std::size_t position : std::views::reverse(positions)) {
+        const Instruction& instruction = build.file().instructions[position];
         std::size_t earlier = makes_files(instruction) ? step : 0;
         while (earlier > 0 && !is_recorded_as(instruction, image.history[earlier - 1].instruction)) --earlier;
-        if (earlier > 0) aligned[step = earlier - 1] = *position;
+        if (earlier > 0) aligned[step = earlier - 1] = position;
     }
     return aligned;
 }
@@ -71,7 +73,7 @@ std::string default_dockerfile(const std::string& directory) {
 Build open_build(const DockerfileChoice& choice, const Image* image) {
     std::string source = choice.text.empty() ? read_file(choice.path) : choice.text;
     try {
-        const Build last(Dockerfile::parse(std::move(source)), choice.arguments, choice.target);
+        Build last(Dockerfile::parse(std::move(source)), choice.arguments, choice.target);
         if (!image || !choice.target.empty() || last.stages().size() == 1 || image->history.empty()) return last;
         Build best = last;
         int best_score = std::max(agreement(last, *image), 0);

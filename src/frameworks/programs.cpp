@@ -1,5 +1,7 @@
 #include "frameworks/programs.hpp"
 
+#include <ranges>
+
 #include "frameworks/site.hpp"
 
 namespace imgcheck {
@@ -22,9 +24,8 @@ std::vector<PythonChoice> python_environments(const Scene& scene) {
         if (python && std::ranges::none_of(choices, is_same))
             choices.push_back({std::move(*python), environment, is_selected});
     };
-    const std::vector<Invocation>& invocations = scene.start.invocations;
-    for (auto at = invocations.rbegin(); at != invocations.rend(); ++at) {
-        if (base_name(at->arguments.front()).starts_with("python")) add(at->arguments.front(), at->environment, true);
+    for (const auto& [arguments, environment] : std::views::reverse(scene.start.invocations)) {
+        if (base_name(arguments.front()).starts_with("python")) add(arguments.front(), environment, true);
     }
     for (const char* name : {"python", "python3"}) {
         if (choices.empty())

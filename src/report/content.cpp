@@ -130,9 +130,9 @@ Table inventory_table(const Json& image) {
             const Strings contents = installation["contents"].texts();
             const Strings users = installation["used_by"].texts();
             const std::string& root = installation["root"].text();
-            const std::string& version = installation["version"].text();
+            const std::string version = installation["version"].text().empty() ? "?" : installation["version"].text();
             table.push_back(
-                {contents.empty() ? (version.empty() ? "?" : version) : listing(contents, 2),
+                {contents.empty() ? version : listing(contents, 2),
                  root == image["default_cuda"].text() && root != "/usr/local/cuda" ? root + " (= /usr/local/cuda)"
                                                                                    : root,
                  installation["source"].text(), human_size(static_cast<std::uint64_t>(installation["size"].number())),

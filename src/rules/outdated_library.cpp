@@ -30,8 +30,8 @@ Findings check_outdated_library(const Evidence& evidence) {
         if (!owner || owner->manager != Manager::pip) continue;
         const Package* framework =
             program.python ? context.inventory.packages.find(program.python->search_path, program.module) : nullptr;
-        const Version wanted =
-            !first.problem ? program.cudnn : (framework ? framework->lowest_accepted(owner->name) : Version());
+        const Version declared = framework ? framework->lowest_accepted(owner->name) : Version();
+        const Version wanted = first.problem ? declared : program.cudnn;
         const std::string bound = wanted ? fmt::format(">={},<{}", wanted.text(), wanted.major() + 1) : "";
         finding.command = pip_command(context, program, "install --upgrade " + shell_quote(owner->name + bound));
     }

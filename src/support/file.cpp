@@ -51,6 +51,7 @@ bool File::is_regular() const { return S_ISREG(status_of(*this).st_mode); }
 
 std::uint64_t File::size() const { return static_cast<std::uint64_t>(status_of(*this).st_size); }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it moves the position in the file
 std::size_t File::read(std::span<char> buffer) {
     return read_fully(*this, buffer,
                       [&](std::span<char> rest, std::size_t) { return ::read(descriptor_, rest.data(), rest.size()); });
