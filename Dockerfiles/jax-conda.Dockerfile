@@ -15,7 +15,7 @@ RUN apt-get update \
 # Without the override, conda sees no driver during the build and picks the CPU build.
 RUN --mount=type=bind,from=micromamba,source=/bin/micromamba,target=/tmp/micromamba \
     --mount=type=cache,target=/root/.cache/mamba \
-    CONDA_OVERRIDE_CUDA=12.9 /tmp/micromamba create -y -r /root/.cache/mamba -p /opt/conda -c conda-forge python=3.12 jax=0.10.2 'jaxlib=0.10.2=cuda12*' cuda-version=12.9
+    CONDA_OVERRIDE_CUDA=12.9 /tmp/micromamba create -y -r /root/.cache/mamba -p /opt/conda -c conda-forge jax=0.10.2 'jaxlib=0.10.2=cuda12*' cuda-version=12.9 python=3.12
 ENV PATH=/opt/conda/bin:${PATH}
 
 RUN useradd --create-home --uid 10001 app

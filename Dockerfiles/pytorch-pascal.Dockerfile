@@ -17,7 +17,7 @@ ENV PATH=/opt/venv/bin:${PATH}
 
 # The framework pins the CUDA wheels that it works with.
 RUN --mount=type=cache,target=/root/.cache/pip \
-    pip install torch==2.5.1 numpy \
+    pip install torch==2.5.1 numpy==2.2.6 \
     && pip uninstall -y triton
 
 RUN useradd --create-home --uid 10001 app

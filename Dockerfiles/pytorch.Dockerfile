@@ -16,7 +16,7 @@ ENV PATH=/opt/venv/bin:${PATH}
 
 # The framework pins the CUDA wheels that it works with.
 RUN --mount=type=cache,target=/root/.cache/pip \
-    pip install torch==2.16.0 numpy
+    pip install torch==2.16.0 numpy==2.2.6
 
 RUN useradd --create-home --uid 10001 app
 USER 10001

@@ -4,7 +4,7 @@ set -euo pipefail
 
 directory=${1:?usage: fetch-cuda-headers.sh DIRECTORY}
 wheels=(
-    nvidia-cuda-runtime-cu12==12.1.105 nvidia-cuda-nvcc-cu12==12.1.105
+    nvidia-cuda-runtime-cu12==12.1.105 nvidia-cuda-nvcc-cu12==12.1.105 nvidia-cuda-cccl-cu12==12.9.27
     nvidia-cuda-nvrtc-cu12==12.1.105 nvidia-cuda-cupti-cu12==12.1.105 nvidia-cublas-cu12==12.1.3.1
     nvidia-cudnn-cu12==9.1.0.70
 )

@@ -1,7 +1,7 @@
 // Counts values into bins: each block in shared memory first, then into the global result. Both steps use atomics.
-// It includes nothing, because NVRTC compiles this same text inside the image.
+// It includes nothing, because NVRTC compiles this same text inside the image. NVRTC 11 reads it as C++03.
 
-constexpr unsigned bin_count = 64;
+const unsigned bin_count = 64;
 
 extern "C" __global__ void histogram(const unsigned* values, unsigned count, unsigned* bins) {
     __shared__ unsigned block_bins[bin_count];

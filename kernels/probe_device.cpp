@@ -90,8 +90,9 @@ void Device::run_histogram(const void* code) const {
     DRIVER_CALL(driver_, cuLaunchKernel, kernel, blocks, 1, 1, threads, 1, 1, 0, nullptr, parameters.data(), nullptr);
     download(result, bins);
     for (std::size_t bin = 0; bin < bins.size(); ++bin) {
-        if (bins[bin] != expected[bin])
+        if (bins[bin] != expected[bin]) {
             finish("failed wrong result: bin %zu has %u, and the CPU counts %u", bin, bins[bin], expected[bin]);
+        }
     }
 }
 

@@ -196,8 +196,9 @@ void cudnn_stage(const Device& device) {
     device.download(result, output);
     for (int cell = 0; cell < out_side * out_side; ++cell) {
         float sum = 0;
-        for (int k = 0; k < window * window; ++k)
+        for (int k = 0; k < window * window; ++k) {
             sum += at(image, cell / out_side + k / window, cell % out_side + k % window, side) * at(weights, 0, k, 0);
+        }
         expect_near(at(output, 0, cell, 0), sum);
     }
     finish("passed a convolution gives the CPU's result");

@@ -10,12 +10,13 @@ namespace imgcheck {
 
 Context::Context(Subject subject, Start how)
     : Subject(std::move(subject)), start(std::move(how)), machine(machine_of_architecture(image.architecture)) {
-    for (Program& program : find_programs({image, tree, inventory, start}, settings.workloads))
+    for (Program& program : find_programs({image, tree, inventory, start}, settings.workloads)) {
         runs.push_back({std::move(program)});
+    }
     // An image without CUDA is not started by NVIDIA's runtime, so it keeps the cache that it came with.
-    const bool is_running = image.target.transport == Transport::in_place;
-    system =
-        has_cuda() ? start_container(tree, environment, settings.host, machine, is_running) : System::as_shipped(tree);
+
+    system = has_cuda() ? start_container(tree, environment, settings.host, machine, image.is_running())
+                        : System::as_shipped(tree);
     for (Run& one : runs) one = run(std::move(one.program));
 }
 
@@ -40,8 +41,7 @@ bool Context::is_loadable(const Lookup& file) const {
 }
 
 std::string Context::origin_of(const std::string& path) const {
-    const Node* node = tree.find(path).node;
-    const std::string layer = node ? image.describe_layer(node->layer) : "";
+    const std::string layer = image.describe_layer(tree.layer_of(path));
     return layer.empty() ? "" : " (" + layer + ")";
 }
 

@@ -79,8 +79,9 @@ std::vector<const Package*> rival_wheels(const Context& context, const std::stri
 std::vector<Fault> find_faults(const Context& context, const Run& run) {
     // A file whose search paths and needs are unknown could make any fault a false one. It is listed as skipped.
     if (std::ranges::any_of(run.resolution.objects,
-                            [](const LoadedObject& object) { return !object.elf->unread.empty(); }))
+                            [](const LoadedObject& object) { return !object.elf->unread.empty(); })) {
         return {};
+    }
     std::vector<Fault> found = cross_major_links(run);
     const bool has_false_names = !found.empty();
     for (const Problem& problem : run.resolution.problems) {

@@ -39,6 +39,8 @@ struct Fault {
     std::string shortfall;
     /// The packages concerned in a wheel conflict.
     std::vector<const Package*> packages;
+
+    const LoadedObject& requester_object() const { return run->resolution.object(requester); }
 };
 
 /// The faults of one run, the weightiest first.

@@ -45,15 +45,16 @@ const LoadedObject* expected_provider(const Context& context, const Fault& fault
         if (user.needed[i] < 0) continue;
         const LoadedObject& library = resolution.object(user.needed[i]);
         if ((version && version->file == user.elf->needed[i]) ||
-            !better_copies(context, fault, library, serves).empty())
+            !better_copies(context, fault, library, serves).empty()) {
             return &library;
+        }
         if (component && component_of(library.name) == component && !by_prefix) by_prefix = &library;
     }
     return by_prefix;
 }
 
 bool classify_symbols(const Context& context, Fault& fault) {
-    const LoadedObject& user = fault.run->resolution.object(fault.requester);
+    const LoadedObject& user = fault.requester_object();
     const std::vector<Import>& symbols = fault.problem->symbols;
     const auto name_of = [&](const Import& import) { return user.elf->symbol_of(import).name; };
     const Import* of_torch =

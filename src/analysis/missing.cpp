@@ -32,7 +32,7 @@ bool was_deleted(const Context& context, const std::string& name) {
 bool classify_missing(const Context& context, Fault& fault) {
     const Program& program = fault.run->program;
     const std::string name = base_name(fault.library);
-    const LoadedObject* requester = fault.requester < 0 ? nullptr : &fault.run->resolution.object(fault.requester);
+    const LoadedObject* requester = fault.requester < 0 ? nullptr : &fault.requester_object();
     if (is_driver_library(name)) {
         fault.cause = Cause::no_driver;
         return !context.settings.host.has_no_gpu || fault.weight == Weight::start;

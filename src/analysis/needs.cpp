@@ -13,8 +13,7 @@ namespace {
 bool is_core(const Program& program, const LoadedObject& object, bool is_fallback) {
     if (object.elf->device_code.empty() || is_cuda_library(object.real_path)) return false;
     if (matches_any(program.core_libraries, base_name(object.real_path))) return true;
-    if (program.framework == "package" || program.framework == "bitsandbytes")
-        return is_within(object.real_path, program.directory);
+    if (program.is_extension()) return is_within(object.real_path, program.directory);
     return is_fallback && program.framework == "native";
 }
 

@@ -44,6 +44,12 @@ Symbol ElfFacts::symbol_of(const Import& import) const {
 
 bool ElfFacts::is_program() const { return type == ET_EXEC || is_pie || (!interpreter.empty() && soname.empty()); }
 
+Strings ElfFacts::mentioned_libraries() const {
+    Strings names = needed;
+    append(names, named_libraries);
+    return names;
+}
+
 const SymbolVersion* ElfFacts::version_at(std::uint16_t index) const {
     return find_first(versions, [&](const SymbolVersion& version) { return version.index == index; });
 }
@@ -57,7 +63,7 @@ bool ElfFacts::defines_version(std::string_view version) const {
 }
 
 bool ElfFacts::defines(const Symbol& symbol) const {
-    if (!export_patterns.empty()) return matches_any(export_patterns, symbol.name);
+    if (is_from_host()) return matches_any(export_patterns, symbol.name);
     constexpr std::uint16_t hidden_bit = 0x8000;
     constexpr std::uint16_t oldest_version = 2;
     const auto& [name, version, key] = symbol;

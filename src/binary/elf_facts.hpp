@@ -86,6 +86,9 @@ struct ElfFacts {
     Strings named_libraries;
 
     bool is_program() const;
+    bool is_from_host() const { return !export_patterns.empty(); }
+    /// The libraries that it links, then those that its strings name.
+    Strings mentioned_libraries() const;
     Symbol symbol_of(const Import& import) const;
     const SymbolVersion* version_at(std::uint16_t index) const;
     bool defines_versions() const;

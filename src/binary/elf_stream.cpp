@@ -13,9 +13,8 @@ namespace imgcheck {
 namespace {
 
 constexpr std::uint64_t always_kept_at_start = std::uint64_t{1} << 20;
-constexpr std::uint64_t most_kept_at_start = std::uint64_t{64} << 20;
 /// The start is kept further, step by step, for as long as it still looks like tables.
-constexpr std::uint64_t start_step = std::uint64_t{16} << 20;
+constexpr std::uint64_t start_step = std::uint64_t{4} << 20;
 constexpr std::uint64_t largest_start = std::uint64_t{256} << 20;
 constexpr std::uint64_t most_kept_at_end = std::uint64_t{48} << 20;
 /// The section names usually lie just before the section headers.
@@ -27,6 +26,11 @@ bool ends_like_a_table(std::string_view bytes) {
     const std::string_view sample = bytes.substr(bytes.size() - std::min<std::size_t>(bytes.size(), sample_size));
     const auto zeros = std::ranges::count(sample, '\0');
     return zeros > sample_size * 2 / 5 || zeros + std::ranges::count_if(sample, is_name_char) > sample_size * 9 / 10;
+}
+
+/// A hash table looks like neither. It is at most a quarter of what precedes it, so two samples cannot both hit one.
+bool may_hold_more_tables(std::string_view start) {
+    return ends_like_a_table(start) || ends_like_a_table(start.substr(0, start.size() / 4 * 3));
 }
 
 }  // namespace
@@ -75,12 +79,12 @@ std::vector<ByteRange> ElfStream::likely_tables(std::string_view start) {
                 room -= segment.p_filesz;
             }
         }
-        ranges.push_back({0, std::min(head, most_kept_at_start)});
+        ranges.push_back({0, std::min(head, 2 * start_step)});
         start_limit_ = std::min({head, largest_start, size()});
     } catch (const Malformed&) {
         // Either damage, which the parser will name, or program headers that were moved to the end.
         const std::uint64_t tail = std::min(size(), most_kept_at_end);
-        ranges = {{0, most_kept_at_start}, {size() - tail, tail}};
+        ranges = {{0, most_kept_at_end}, {size() - tail, tail}};
     }
     return ranges;
 }
@@ -92,15 +96,17 @@ void ElfStream::feed(std::string_view bytes) {
         Kept& start = kept_.front();
         const bool is_filling_up =
             start.bytes.size() == offset_ && end >= start.range.size && start.range.size < start_limit_;
-        if (is_filling_up && ends_like_a_table(start.bytes))
+        if (is_filling_up && may_hold_more_tables(start.bytes)) {
             start.range.size = std::min(end + start_step, start_limit_);
+        }
     }
     for (Kept& kept : kept_) {
         const std::uint64_t from = std::max(offset_, kept.range.offset);
         const std::uint64_t to = std::min(end, kept.range.end());
         if (from >= to) continue;
-        if (kept.bytes.empty())
+        if (kept.bytes.empty()) {
             kept.bytes.reserve(std::max(kept.range.size, kept.range.offset == 0 ? start_limit_ : 0));
+        }
         kept.bytes.append(bytes.substr(from - offset_, to - from));
     }
     offset_ = end;

@@ -36,8 +36,9 @@ public:
         std::uint64_t at = entries_[directory_indexes].offset;
         for (const std::string& file : texts(base_names)) {
             const std::uint32_t parent = number(data_, at);
-            if (parent < parents.size() && parents[parent].size() < 4096)
+            if (parent < parents.size() && parents[parent].size() < 4096) {
                 result.files.push_back(parents[parent] + file);
+            }
             at += 4;
         }
         return result;

@@ -1,11 +1,11 @@
 #include "builder/builder.hpp"
 
-#include <sys/stat.h>
-
 #include <deque>
 
 #include "builder/generator.hpp"
+#include "engine/cleanup.hpp"
 #include "image/manifest.hpp"
+#include "scan/describe.hpp"
 #include "scan/repair.hpp"
 #include "scan/results.hpp"
 #include "support/interrupt.hpp"
@@ -37,8 +37,9 @@ public:
             BuildResult result{.scan = new_report({describe_scan(scan, options_)}), .source = options_.dockerfile.text};
             if (exit_status_of(result.scan, request_.fail_on) == exit_status::clean) {
                 result.is_tagged = validate(target, result.validation);
-                for (const std::string& tag : result.is_tagged ? request_.tags : Strings())
+                for (const std::string& tag : result.is_tagged ? request_.tags : Strings()) {
                     engine_.require({"tag", target.location, tag});
+                }
                 return result;
             }
             if (!request_.fixes || repairs == most_repairs || !repair(scan)) return result;
@@ -61,17 +62,17 @@ private:
         if (needs_buildkit && !environment.is_set("DOCKER_BUILDKIT")) environment.set("DOCKER_BUILDKIT", "1");
         const ProcessResult result =
             run_process({.arguments = std::move(arguments), .environment = environment, .shows_output = true});
-        if (!result.succeeded())
+        if (!result.succeeded()) {
             fail("`{} build` failed ({}), for the reason above; nothing was tagged or changed", engine_.name(),
                  result.failure());
+        }
     }
 
     /// An image of this very executable, for the step that checks the image from inside.
     std::string own_image() {
         if (!own_image_.empty()) return own_image_;
         const TemporaryDirectory context;
-        write_file(context.path() + "/imgcheck", read_file("/proc/self/exe"));
-        chmod((context.path() + "/imgcheck").c_str(), 0755);
+        write_program(context.path() + "/imgcheck", own_executable());
         write_file(context.path() + "/Dockerfile", "FROM scratch\nCOPY imgcheck /imgcheck\n");
         own_image_ = temporary_name();
         run_build({"--quiet", "-t", own_image_, context.path()}, false);
@@ -82,12 +83,14 @@ private:
         const DockerfileChoice& choice = options_.dockerfile;
         const std::string file = folder_.path() + "/Dockerfile";
         write_file(file, choice.text);
-        if (const auto ignored = try_read_file(choice.path + ".dockerignore"))
+        if (const auto ignored = try_read_file(choice.path + ".dockerignore")) {
             write_file(file + ".dockerignore", *ignored);
+        }
         const std::string name = temporary_name();
         Strings arguments{"-f", file, "-t", name};
-        for (const auto& [key, value] : choice.arguments)
+        for (const auto& [key, value] : choice.arguments) {
             append(arguments, {"--build-arg", fmt::format("{}={}", key, value)});
+        }
         if (has(choice.text, fmt::format("ARG {}", imgcheck_image_argument)) &&
             !choice.arguments.contains(imgcheck_image_argument)) {
             append(arguments, {"--build-arg", fmt::format("{}={}", imgcheck_image_argument, own_image())});
@@ -106,8 +109,9 @@ private:
         DockerfileFix fix = fix_dockerfile(open_build(options_.dockerfile, &scan.image), scan.image, found.changes,
                                            found.plan.fixed, commands);
         if (fix.source == options_.dockerfile.text) return false;
-        for (const Finding& finding : found.plan.fixed)
+        for (const Finding& finding : found.plan.fixed) {
             request_.log(fmt::format("fixing {}: {}", finding.rule, finding.message));
+        }
         for (const std::string& note : fix.notes) request_.log("note: " + note);
         options_.dockerfile.text = std::move(fix.source);
         return true;
@@ -116,10 +120,12 @@ private:
     bool validate(const Target& target, Json& validation) const {
         if (!request_.validates) return true;
         std::string obstacle;
-        if (engine_.name() == "buildah" && Engine::available({"podman"}).empty())
+        if (engine_.name() == "buildah" && Engine::available({"podman"}).empty()) {
             obstacle = "starting a Buildah image takes Podman";
-        if (!options_.source.platform.empty() && !is_native_platform(options_.source.platform))
+        }
+        if (!options_.source.platform.empty() && !is_native_platform(options_.source.platform)) {
             obstacle = "the image is for another platform";
+        }
         if (!obstacle.empty() && request_.requires_gpu) fail("cannot validate, since {}; nothing was tagged", obstacle);
         if (!obstacle.empty()) {
             request_.log("validation is skipped: " + obstacle);

@@ -51,6 +51,16 @@ private:
     void line(const std::string& text) { text_ += text + "\n"; }
     void paragraph(const std::string& text) { line("\n" + text); }
     std::string base_or(const std::string& usual) const { return recipe_.base.empty() ? usual : recipe_.base; }
+
+    Strings packages() const {
+        Strings all = release_.packages;
+        const bool is_pinned = recipe_.requirements.empty() && recipe_.base.empty() && recipe_.wheels.empty();
+        for (const std::string& companion : release_.companions) {
+            all.emplace_back(is_pinned ? companion : before(companion, "="));
+        }
+        return all;
+    }
+
     static std::string mount_of(const std::string& path) {
         return fmt::format("--mount=type=bind,source={},target=/tmp/{}", path,
                            base_name(fold_path("/context/" + path)));
@@ -75,10 +85,11 @@ private:
     void install_with_pip() {
         install_python();
         Strings mounts{"--mount=type=cache,target=/root/.cache/pip"};
-        Strings arguments = release_.packages;
+        Strings arguments = packages();
         const bool has_cupti = is_one_of(release_.framework, {"torch", "jax", "tensorflow"});
-        if (recipe_.profiling && !has_cupti)
+        if (recipe_.profiling && !has_cupti) {
             arguments.push_back(suppliers_of(soname_in("cupti", release_.cuda), release_.cuda).pip);
+        }
         if (!recipe_.requirements.empty()) {
             mounts.push_back(mount_of(recipe_.requirements));
             append(arguments, {"-r", mounted(recipe_.requirements)});
@@ -90,8 +101,9 @@ private:
         }
         if (!recipe_.index_url.empty()) append(arguments, {"--index-url", recipe_.index_url});
         std::string command = "pip install " + quoted_words(arguments);
-        if (release_.framework == "torch" && !recipe_.jit)
+        if (release_.framework == "torch" && !recipe_.jit) {
             command += fmt::format("{}&& pip uninstall -y triton", continued);
+        }
         paragraph(recipe_.requirements.empty()
                       ? "# The framework pins the CUDA wheels that it works with."
                       : "# One resolution for all, so that no requirement can swap the framework for another build.");
@@ -112,7 +124,7 @@ private:
                        "--mount=type=cache,target=/root/.cache/mamba"};
         Strings arguments{"create", "-y",         "-r", "/root/.cache/mamba",
                           "-p",     "/opt/conda", "-c", recipe_.index_url.empty() ? "conda-forge" : recipe_.index_url};
-        append(arguments, release_.packages);
+        append(arguments, packages());
         if (!recipe_.requirements.empty()) {
             mounts.push_back(mount_of(recipe_.requirements));
             append(arguments, {"-f", mounted(recipe_.requirements)});
@@ -141,17 +153,20 @@ private:
         std::set<int> capabilities;
         for (const Gpu& gpu : choice_.host.gpus) capabilities.insert(gpu.capability);
         Strings targets;
-        for (const int capability : capabilities)
+        for (const int capability : capabilities) {
             targets.push_back(fmt::format("-gencode arch=compute_{0},code=sm_{0}", capability));
-        if (!targets.empty())
+        }
+        if (!targets.empty()) {
             targets.push_back(fmt::format("-gencode arch=compute_{0},code=compute_{0}", *capabilities.rbegin()));
+        }
         paragraph(fmt::format("FROM {} AS build", base_or(replace_all(image, "{}", "devel"))));
         line("# Cubins need no compiler in the driver; the PTX is for later GPUs.");
         line(fmt::format("RUN {0}{1}nvcc -O2 {2}{1}-o /program {3}", mount_of(source), continued,
                          targets.empty() ? "-arch=all-major" : join(targets, continued), mounted(source)));
         paragraph("FROM " + base_or(replace_all(image, "{}", "runtime")));
-        if (recipe_.profiling)
+        if (recipe_.profiling) {
             line("RUN " + apt_install(suppliers_of(soname_in("cupti", release_.cuda), release_.cuda).apt));
+        }
         if (choice_.host.has_driver_below(paired_driver(release_.cuda))) {
             line("# The base asks for its own driver, though the cubins run on any driver of this CUDA major.");
             line(fmt::format("ENV NVIDIA_REQUIRE_CUDA=\"cuda>={}.0\"", release_.cuda.major()));

@@ -12,9 +12,9 @@ namespace {
 constexpr int recipe_format_version = 1;
 
 void check_plain(std::string_view key, const std::string& value, std::string_view punctuation) {
-    const auto is_allowed = [&](char c) { return is_name_char(c) || has(punctuation, {&c, 1}); };
-    if (!std::ranges::all_of(value, is_allowed) || value.starts_with('-'))
+    if (!consists_of(value, punctuation) || value.starts_with('-')) {
         fail("`{}` may hold only letters, digits and `{}`", key, punctuation);
+    }
 }
 
 }  // namespace
@@ -56,8 +56,9 @@ void Recipe::check() const {
     check_plain("base", base, ":/.-@");
     for (const auto& [key, path] : {std::pair("requirements", requirements), {"source", source}, {"wheels", wheels}}) {
         check_plain(key, path, "/.-+");
-        if (path.starts_with('/') || contains(split(path, "/"), ".."))
+        if (path.starts_with('/') || contains(split(path, "/"), "..")) {
             fail("`{}` must be a path inside the build context", key);
+        }
     }
     for (const std::string& gpu : gpus) check_plain("gpus", gpu, " .-");
     if (!is_one_of(installer, {"", "pip", "conda"})) fail("`installer` must be pip or conda");

@@ -17,6 +17,8 @@ struct Release {
     std::string code;
     /// The packages to install.
     Strings packages;
+    /// More packages, whose pins give way to the user's own requirements or Python.
+    Strings companions;
     /// It has no path of its own to NVIDIA's wheels.
     bool needs_ldconfig = false;
 
@@ -25,6 +27,9 @@ struct Release {
     Version driver_for(int capability) const;
     std::string name() const;
 };
+
+/// Newest first within each framework and installer. All the Python ones are on PyPI or conda-forge.
+const std::vector<Release>& known_releases();
 
 struct Choice {
     const Release& release;

@@ -1,5 +1,7 @@
 #include "builder/builder.hpp"
 #include "builder/generator.hpp"
+#include "cli/output.hpp"
+#include "cli/scan_setup.hpp"
 #include "cli/shared_options.hpp"
 #include "dockerfile/splice.hpp"
 #include "support/path.hpp"
@@ -33,8 +35,9 @@ BuildRequest request_from(const Arguments& arguments, const ScanSetup& setup) {
     if (path.ends_with(".toml")) {
         const Recipe recipe = Recipe::parse(request.source, path);
         request.source = generate_dockerfile(recipe);
-        if (!arguments.has("gpu") && !arguments.has("driver"))
+        if (!arguments.has("gpu") && !arguments.has("driver")) {
             request.scan.policy.add({.gpus = recipe.gpus, .driver = recipe.driver, .runtime = recipe.runtime});
+        }
     }
     return request;
 }
@@ -59,8 +62,9 @@ int run_build(const Arguments& arguments) {
     const std::string& path = request.scan.dockerfile.path;
     if (result.source != request.source) {
         const bool is_written = result.is_tagged && !path.ends_with(".toml");
-        if (is_written && read_file(path) != request.source)
+        if (is_written && read_file(path) != request.source) {
             fail("{} changed during the build, so the fix was not written to it", path);
+        }
         if (is_written) write_file(path, result.source);
         show(fmt::format("\n{}{}\n", unified_diff(base_name(path), request.source, result.source),
                          is_written ? "wrote " + path : path + " was not changed"));

@@ -1,3 +1,5 @@
+#include "cli/output.hpp"
+#include "cli/scan_setup.hpp"
 #include "cli/shared_options.hpp"
 #include "image/facts_codec.hpp"
 #include "support/prose.hpp"
@@ -7,8 +9,9 @@ namespace {
 
 int run_cache(const Arguments& arguments) {
     const LayerCache cache = cache_from(arguments);
-    if (cache.directory().empty())
+    if (cache.directory().empty()) {
         fail("there is no cache: neither XDG_CACHE_HOME nor HOME is set, and --cache-dir is not given");
+    }
     if (arguments.text("action") == "prune") {
         const LayerCache::Usage removed = cache.prune(arguments.has("cache-size") ? cache.size_limit() : 0);
         write_output(fmt::format("removed {} ({})\n", counted(removed.entries, "layer"), human_size(removed.bytes)));

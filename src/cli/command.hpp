@@ -29,6 +29,8 @@ public:
 
     bool has(std::string_view key) const { return values.contains(key); }
     Strings all(std::string_view key) const { return has(key) ? values.find(key)->second : Strings(); }
+    /// The same, with each value split at its commas.
+    Strings list(std::string_view key) const { return words(join(all(key), ","), ","); }
     std::string text(std::string_view key, const std::string& fallback = {}) const {
         return has(key) ? all(key).back() : fallback;
     }

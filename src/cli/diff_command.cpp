@@ -1,4 +1,7 @@
+#include "cli/output.hpp"
+#include "cli/scan_setup.hpp"
 #include "cli/shared_options.hpp"
+#include "scan/describe.hpp"
 #include "scan/difference.hpp"
 
 namespace imgcheck {
@@ -7,8 +10,9 @@ namespace {
 Json scanned_or_saved(const std::string& target, ScanSetup& setup) {
     if (!target.ends_with(".json")) return describe_scan(Scan(setup.load(target), setup.options), setup.options);
     const Json::Array images = read_report(target)["images"].items();
-    if (images.size() != 1 || images.front()["error"].is_string())
+    if (images.size() != 1 || images.front()["error"].is_string()) {
         fail("{} must be the report of one readable image", target);
+    }
     return images.front();
 }
 

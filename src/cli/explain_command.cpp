@@ -1,4 +1,4 @@
-#include "cli/shared_options.hpp"
+#include "cli/output.hpp"
 #include "report/terminal.hpp"
 #include "rules/rule.hpp"
 
@@ -32,9 +32,10 @@ int run_explain(const Arguments& arguments) {
     if (rules.empty()) rules = rules_for_symptom(query);
     if (rules.empty() && has(query, " ")) fail("no rule is known for that message; `imgcheck explain` lists them all");
     write_output(rule_page(rules.empty() ? find_rule(query) : *rules.front()));
-    if (rules.size() > 1)
+    if (rules.size() > 1) {
         write_output("\nThe same message can have other causes, and `imgcheck scan` tells which it is:\n" +
                      rule_list({rules.begin() + 1, rules.end()}));
+    }
     return exit_status::clean;
 }
 

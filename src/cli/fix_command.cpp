@@ -1,84 +1,20 @@
-#include <filesystem>
 
+#include "cli/fix_account.hpp"
+#include "cli/output.hpp"
+#include "cli/scan_setup.hpp"
 #include "cli/shared_options.hpp"
-#include "dockerfile/splice.hpp"
 #include "fix/outputs.hpp"
 #include "image/image_writer.hpp"
-#include "report/terminal.hpp"
 #include "scan/repair.hpp"
 #include "support/path.hpp"
 
 namespace imgcheck {
 namespace {
 
-/// What `fix` tells the user. It goes to standard error when standard output carries a patch or a script.
-class FixAccount {
-public:
-    explicit FixAccount(const Arguments& arguments) : arguments_(arguments) {}
-
-    void note(const std::string& text) { notes_.push_back(text); }
-
-    void deliver(const DockerfileFix& fix, const Build& build, const std::string& path) {
-        append(notes_, fix.notes);
-        const std::string relative = std::filesystem::proximate(path).string();
-        patch_ = unified_diff(relative.starts_with("..") ? base_name(path) : relative, build.file().source, fix.source);
-        if (patch_.empty()) return;
-        if (arguments_.has("diff")) return write_output(patch_);
-        write_file(path, fix.source);
-        written.push_back(path);
-    }
-
-    void describe(const Repair& repair, const Image& image) {
-        for (const Finding& finding : repair.plan.fixed) fixed_.push_back(describe_finding(finding, image));
-        for (const Finding& finding : repair.plan.remaining) remaining_.push_back(describe_finding(finding, image));
-        changes_ = repair.changes.dockerfile_lines();
-    }
-
-    void print() const {
-        const bool output_is_taken = arguments_.has("diff") || arguments_.has("shell");
-        std::string text = as_text(!output_is_taken && render_options(arguments_).color);
-        if (arguments_.text("format") == "json") {
-            text = Json(Json::Object{{"schema_version", schema_version},
-                                     {"fixed", fixed_},
-                                     {"remaining", remaining_},
-                                     {"changes", changes_},
-                                     {"notes", notes_},
-                                     {"written", written}})
-                       .pretty();
-        }
-        if (!output_is_taken) return write_output(text);
-        for (const std::string_view line : lines(text)) log_line(line);
-    }
-
-    Strings written;
-
-private:
-    std::string as_text(bool color) const {
-        Terminal out(color);
-        for (const Json& finding : fixed_)
-            out.line("help", fmt::format("fixed[{}]", finding["rule"].text()), ": " + finding["message"].text());
-        for (const std::string& change : changes_) out.plain("  " + change);
-        for (const Json& finding : remaining_) out.finding(finding);
-        out.gap();
-        for (const std::string& text : notes_) out.line("note", "note", ": " + text);
-        for (const std::string& path : written) out.plain("wrote " + path);
-        const std::size_t errors = count_findings(Json::Object{{"findings", remaining_}}, "error");
-        if (errors > 0) out.line("error", errors == 1 ? "1 error remains" : fmt::format("{} errors remain", errors));
-        if (errors == 0 && changes_.empty() && patch_.empty()) out.line("help", "nothing to fix");
-        return out.take();
-    }
-
-    const Arguments& arguments_;
-    Json::Array fixed_;
-    Json::Array remaining_;
-    Strings changes_;
-    Strings notes_;
-    std::string patch_;
-};
-
 int fix_text_only(const Arguments& arguments, const DockerfileChoice& choice) {
-    if (choice.path.empty())
+    if (choice.path.empty()) {
         fail("there is nothing to fix: name an image, a Dockerfile with -f, or use --shell in a container");
+    }
     FixAccount account(arguments);
     const Build build = open_build(choice, nullptr);
     account.deliver(mend_dockerfile_text(build), build, choice.path);
@@ -90,8 +26,9 @@ int fix_text_only(const Arguments& arguments, const DockerfileChoice& choice) {
 
 /// The image as it is once the conda environment is active.
 void activate_for_scan(const std::string& prefix, ScanOptions& options) {
-    if (!path_exists(join_path(prefix, "conda-meta")))
+    if (!path_exists(join_path(prefix, "conda-meta"))) {
         fail("{} is not a conda environment: it has no conda-meta", prefix);
+    }
     options.entrypoint = Json(Strings{"conda", "run", "-p", prefix, "python"}).compact();
 }
 
@@ -99,10 +36,12 @@ int run_fix(const Arguments& arguments) {
     ScanSetup setup(arguments);
     ScanOptions& options = setup.options;
     const bool is_local = arguments.has("shell") || arguments.has("conda");
-    if (arguments.has("diff") && (is_local || arguments.has("output")))
+    if (arguments.has("diff") && (is_local || arguments.has("output"))) {
         fail("--diff writes nothing, so it cannot be combined with --output, --shell or --conda");
-    if (!arguments.has("file") && !is_local && !arguments.has("output"))
+    }
+    if (!arguments.has("file") && !is_local && !arguments.has("output")) {
         options.dockerfile.path = default_dockerfile(".");
+    }
     if (arguments.has("output") && !arguments.has("image")) fail("--output needs an image to start from");
     if (!arguments.has("image") && !is_local) return fix_text_only(arguments, options.dockerfile);
     if (arguments.has("diff") && options.dockerfile.path.empty()) fail("--diff needs a Dockerfile: name it with -f");
@@ -129,10 +68,12 @@ int run_fix(const Arguments& arguments) {
         const DockerfileFix fix = fix_dockerfile(build, scan.image, repair.changes, repair.plan.fixed, commands);
         is_partial = fix.is_partial;
         account.deliver(fix, build, options.dockerfile.path);
-        if (!commands.empty())
+        if (!commands.empty()) {
             account.note("the commands that were not simulated are in the Dockerfile too: build it, and scan again");
-        if (commands.empty() && !repair.unsimulated_commands().empty())
+        }
+        if (commands.empty() && !repair.unsimulated_commands().empty()) {
             account.note("--unsafe writes the commands that were not simulated into the Dockerfile");
+        }
     } else if (!is_local && !source && !repair.changes.empty()) {
         is_partial = std::ranges::count(repair.plan.fixed, Severity::error, &Finding::severity) > 0;
         account.note(
@@ -143,8 +84,9 @@ int run_fix(const Arguments& arguments) {
         account.written.push_back(destination.text);
     }
     if (arguments.has("shell")) write_output(shell_script(repair.changes));
-    if (!prefix.empty() && !repair.changes.empty())
+    if (!prefix.empty() && !repair.changes.empty()) {
         append(account.written, write_conda_scripts(repair.changes, prefix));
+    }
     account.print();
     return repair.leaves_errors() || is_partial ? exit_status::findings : exit_status::clean;
 }

@@ -1,4 +1,5 @@
 #include "builder/generator.hpp"
+#include "cli/output.hpp"
 #include "cli/shared_options.hpp"
 
 namespace imgcheck {
@@ -17,7 +18,7 @@ Recipe recipe_from(const Arguments& arguments) {
         {"base", &Recipe::base},           {"wheels", &Recipe::wheels},
         {"index-url", &Recipe::index_url}};
     for (const auto& [flag, field] : fields) recipe.*field = arguments.text(flag, recipe.*field);
-    if (arguments.has("gpu")) recipe.gpus = words(join(arguments.all("gpu"), ","), ",");
+    if (arguments.has("gpu")) recipe.gpus = arguments.list("gpu");
     recipe.profiling = recipe.profiling || arguments.has("profiling");
     recipe.jit = recipe.jit && !arguments.has("no-jit");
     return recipe;
@@ -30,8 +31,9 @@ int run_init(const Arguments& arguments) {
         write_output(dockerfile);
         return exit_status::clean;
     }
-    if (try_read_file(path).value_or(dockerfile) != dockerfile && !arguments.has("force"))
+    if (try_read_file(path).value_or(dockerfile) != dockerfile && !arguments.has("force")) {
         fail("{} exists; --force replaces it, and --output names another file", path);
+    }
     write_file(path, dockerfile);
     log_line(fmt::format("wrote {0}; build it with: imgcheck build -f {0} -t TAG", path));
     return exit_status::clean;

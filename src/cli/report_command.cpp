@@ -1,3 +1,4 @@
+#include "cli/output.hpp"
 #include "cli/shared_options.hpp"
 
 namespace imgcheck {
@@ -17,9 +18,8 @@ int run_report(const Arguments& arguments) {
 }  // namespace
 
 CommandSpec report_command() {
-    const Options own{{"files", "FILE", "Reports of `scan --format json`", true, true},
-                      {"--baseline", "FILE", "An earlier JSON report, whose findings do not fail"},
-                      fail_on_option()};
+    const Options own{
+        {"files", "FILE", "Reports of `scan --format json`", true, true}, baseline_option(), fail_on_option()};
     return {"report",
             "Merge saved JSON reports, and render them in any format",
             combined({own, report_options()}),

@@ -1,3 +1,5 @@
+#include "cli/output.hpp"
+#include "cli/scan_setup.hpp"
 #include "cli/shared_options.hpp"
 
 namespace imgcheck {
@@ -59,13 +61,13 @@ CommandSpec scan_command() {
         {"image", "IMAGE", "The images; with none, the filesystem and environment that imgcheck runs in", true},
         {"--targets", "FILE", "More images, one on each line"},
         {"--shard", "I/N", "Scans only the Ith of N parts of the list, counting from 1"},
-        {"--baseline", "FILE", "An earlier JSON report, whose findings do not fail"},
+        baseline_option(),
         fail_on_option()};
     return {"scan",
             "Find what will fail to load, without a GPU and without running the image",
             combined({own, host_options(), policy_options(), report_options(), dockerfile_options(), source_options()}),
             {"imgcheck scan my-image:latest",
-             "imgcheck scan docker://registry.example.com/train:v3 --gpu H100 --driver 535.104.05",
+             "imgcheck scan docker://localhost:5000/train:v3 --gpu H100 --driver 535.104.05",
              "imgcheck scan image.tar -f Dockerfile --report sarif=imgcheck.sarif",
              "docker save my-image | imgcheck scan -"},
             run_scan};

@@ -1,3 +1,5 @@
+#include "cli/output.hpp"
+#include "cli/scan_setup.hpp"
 #include "cli/shared_options.hpp"
 #include "scan/why.hpp"
 

@@ -53,10 +53,12 @@ Suppliers separate_suppliers(const Component& component, const std::string& majo
         return {major == "8" || major == "7" ? "libcudnn" + major : fmt::format("libcudnn{}-cuda-{}", major, cuda),
                 fmt::format("{}=={}.*", wheel, major), "cudnn=" + major};
     }
-    if (component.wheel == "tensorrt")
+    if (component.wheel == "tensorrt") {
         return {std::string(component.package) + major, fmt::format("tensorrt-cu{}-libs=={}.*", cuda, major), ""};
-    if (component.wheel == "cutensor")
+    }
+    if (component.wheel == "cutensor") {
         return {std::string(component.package) + major, fmt::format("cutensor-cu{}", cuda), "cutensor"};
+    }
     if (component.wheel == "nccl") return {"libnccl2", wheel, "nccl"};
     return {fmt::format("{}-cuda-{}", component.package, cuda), wheel,
             component.wheel == "nvshmem" ? "libnvshmem3" : "cusparselt"};
@@ -67,8 +69,9 @@ Suppliers separate_suppliers(const Component& component, const std::string& majo
 std::string library_stem(std::string_view name) {
     std::string stem(before(base_name(name), ".so"));
     if (!stem.starts_with("lib")) return {};
-    if (matches("*[-.][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]", stem))
+    if (matches("*[-.][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f][0-9a-f]", stem)) {
         stem.resize(stem.size() - 9);
+    }
     return stem.substr(std::min<std::size_t>(3, stem.size()));
 }
 
@@ -94,8 +97,9 @@ std::string soname_in(std::string_view stem, const Version& cuda) {
     const int major = std::clamp(cuda.major(), first_major, last_major);
     std::string suffix(component ? component->suffixes.at(static_cast<std::size_t>(major - first_major)) : "");
     const bool is_early_nvrtc = stem == "nvrtc" && cuda < Version{11, 2};
-    if (suffix == "M.m" || is_early_nvrtc || (suffix == "10.2" && cuda < Version{10, 2}))
+    if (suffix == "M.m" || is_early_nvrtc || (suffix == "10.2" && cuda < Version{10, 2})) {
         suffix = fmt::format("{}.{}", cuda.major(), cuda.minor());
+    }
     if (stem == "cusolver" && cuda.size() > 1 && cuda.first(2) == Version{11, 0}) suffix = "10";
     if (cuda.major() > last_major && suffix == std::to_string(last_major)) suffix = std::to_string(cuda.major());
     return suffix.empty() ? start : start + "." + suffix;
@@ -121,8 +125,9 @@ bool crosses_majors(std::string_view wanted, std::string_view actual) {
     const Version asked = Version::parse(library_suffix(wanted));
     const Version found = Version::parse(library_suffix(actual));
     if (!component_of(wanted) || library_stem(wanted) != library_stem(actual) || !asked || !found ||
-        asked.major() == found.major())
+        asked.major() == found.major()) {
         return false;
+    }
     const std::vector<int> majors = cuda_majors_of(actual);
     return std::ranges::none_of(cuda_majors_of(wanted), [&](int major) { return contains(majors, major); });
 }
@@ -137,16 +142,18 @@ Suppliers suppliers_of(std::string_view library, Version cuda) {
     const bool names_minor = cuda.major() >= first_major && cuda.major() <= last_major &&
                              component->suffixes.at(static_cast<std::size_t>(cuda.major() - first_major)) == "M.m";
     if (names_minor && suffix.size() > 1) cuda = suffix;
-    if (!component->is_in_toolkit())
+    if (!component->is_in_toolkit()) {
         return separate_suppliers(*component, suffix ? std::to_string(suffix.major()) : "9", cuda.major());
+    }
 
     const Version release = cuda.size() > 1 ? cuda.first(2) : usual_release(cuda.major());
     Suppliers suppliers{.apt = fmt::format("{}-{}-{}", component->package, release.major(), release.minor()),
                         .pip = "nvidia-" + replace_all(component->wheel, "_", "-")};
     if (release.major() >= 13 && component->stem == "nvvm") suppliers.pip = "nvidia-nvvm";
     if (release.major() < 13) suppliers.pip += fmt::format("-cu{}", release.major());
-    if (component->package.starts_with("cuda-") && cuda.size() > 1)
+    if (component->package.starts_with("cuda-") && cuda.size() > 1) {
         suppliers.pip += fmt::format("=={}.*", release.text());
+    }
     if (release < Version{11, 7}) suppliers.pip.clear();
     suppliers.conda = release.major() < 12
                           ? "cudatoolkit=" + release.text()

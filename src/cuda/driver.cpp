@@ -58,7 +58,7 @@ const DriverLibrary* driver_library(std::string_view name) {
 bool is_driver_library(std::string_view name) { return driver_library(name) != nullptr; }
 
 DriverKind driver_kind(const Lookup& file) {
-    if (file.elf() && !file.elf()->export_patterns.empty()) return DriverKind::host;
+    if (file.elf() && file.elf()->is_from_host()) return DriverKind::host;
     if (file.node->size == 0) return DriverKind::empty;
     if (has(file.real_path, "/stubs/")) return DriverKind::stub;
     if (has(file.real_path, "compat")) return DriverKind::compat;

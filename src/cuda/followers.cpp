@@ -41,8 +41,9 @@ public:
     Strings cudnn_part(std::string_view part, int major) const {
         Strings names{fmt::format("libcudnn_{}.so.{}", part, major)};
         for (const std::size_t length : {2, 3}) {
-            if (major >= 9 && release_.size() >= length)
+            if (major >= 9 && release_.size() >= length) {
                 names.insert(names.begin(), fmt::format("libcudnn_{}.so.{}", part, release_.first(length).text()));
+            }
         }
         return names;
     }
@@ -51,14 +52,16 @@ public:
         const int major = Version::parse(library_suffix(library_.elf->soname)).major();
         if (stem == "cudnn" && major == 8) {
             for (const char* part : {"ops_infer", "cnn_infer"}) add(cudnn_part(part, major));
-            for (const char* part : {"adv_infer", "ops_train", "cnn_train", "adv_train"})
+            for (const char* part : {"adv_infer", "ops_train", "cnn_train", "adv_train"}) {
                 add_optional(cudnn_part(part, major), feature::training);
+            }
         } else if (stem == "cudnn" && major >= 9) {
             for (const char* part : {"graph", "ops", "cnn"}) add(cudnn_part(part, major));
             add_optional(cudnn_part("adv", major), feature::training);
         } else if (stem == "cudnn_graph") {
-            for (const char* part : {"engines_precompiled", "engines_runtime_compiled", "heuristic"})
+            for (const char* part : {"engines_precompiled", "engines_runtime_compiled", "heuristic"}) {
                 add(cudnn_part(part, major));
+            }
             if (release_ >= Version{9, 20}) add_optional(cudnn_part("engines_tensor_ir", major), "");
         }
         Strings blas = library_.elf->named_libraries;

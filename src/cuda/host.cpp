@@ -59,8 +59,9 @@ Host Host::parse(const Strings& gpus, const std::string& driver, const std::stri
         if (name == "none") host.has_no_gpu = true;
         if (name != "none") host.gpus.push_back(parse_gpu(name));
     }
-    if (host.has_no_gpu && (!host.gpus.empty() || host.driver))
+    if (host.has_no_gpu && (!host.gpus.empty() || host.driver)) {
         fail("`--gpu none` cannot be combined with a GPU or a driver");
+    }
     return host;
 }
 
@@ -76,8 +77,9 @@ const Strings& all_capabilities() {
 Strings granted_capabilities(const Environment& environment) {
     const Strings asked = words(environment.get("NVIDIA_DRIVER_CAPABILITIES"), ", ");
     const bool is_legacy_image = environment.is_set("CUDA_VERSION") && !environment.is_set("NVIDIA_REQUIRE_CUDA");
-    if (contains(asked, "all") || (is_legacy_image && !environment.is_set("NVIDIA_DRIVER_CAPABILITIES")))
+    if (contains(asked, "all") || (is_legacy_image && !environment.is_set("NVIDIA_DRIVER_CAPABILITIES"))) {
         return all_capabilities();
+    }
     return asked.empty() ? Strings{"compute", "utility"} : asked;
 }
 
@@ -97,8 +99,9 @@ System start_container(FileTree tree, const Environment& environment, const Host
         system.tree.put(directory + "/libcuda.so",
                         {.kind = EntryKind::symlink, .layer = -1, .link_target = cuda_driver});
     }
-    if (host.rebuilds_cache())
+    if (host.rebuilds_cache()) {
         system.run_ldconfig(machine, host.runtime == Runtime::cdi ? Strings{directory} : Strings());
+    }
     return system;
 }
 

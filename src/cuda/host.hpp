@@ -22,6 +22,8 @@ struct Host {
     /// Takes the words of --gpu, --driver and --runtime.
     static Host parse(const Strings& gpus, const std::string& driver, const std::string& runtime);
 
+    /// The GPUs, or if none is named a single one of which nothing is known.
+    std::vector<Gpu> gpus_or_unknown() const { return gpus.empty() ? std::vector<Gpu>(1) : gpus; }
     /// False if the driver is unknown. A bare branch such as 525 stands for its later releases, not for its first.
     bool has_driver_below(const Version& needed) const;
     /// Whether NVIDIA_DRIVER_CAPABILITIES and NVIDIA_REQUIRE_* have any effect.

@@ -40,8 +40,9 @@ Inventory::Inventory(const FileTree& tree) : catalog(tree), packages(tree, catal
     }
     for (auto& [place, installation] : by_place) {
         std::map<int, std::uint64_t> bytes_by_layer;
-        for (const std::string& path : installation.files)
+        for (const std::string& path : installation.files) {
             bytes_by_layer[tree.find(path).node->layer] += tree.find(path).node->size;
+        }
         installation.layer =
             std::ranges::max_element(bytes_by_layer, {}, [](const auto& entry) { return entry.second; })->first;
         find_version(installation);
@@ -99,12 +100,14 @@ Version Inventory::release_of(const Lookup& file) const {
     const Component* component = component_of(file.real_path);
     if (!file || !component) return {};
     const Package* owner = packages.owner(file);
-    if (owner && owner->manager == Manager::pip && owner->name.starts_with("nvidia-"))
+    if (owner && owner->manager == Manager::pip && owner->name.starts_with("nvidia-")) {
         return Version::parse(owner->version);
+    }
     Version in_name = Version::parse(library_suffix(file.real_path));
     if (in_name.size() >= 3) return in_name;
-    if (owner && owner->manager != Manager::pip && has(owner->name, component->wheel))
+    if (owner && owner->manager != Manager::pip && has(owner->name, component->wheel)) {
         return Version::parse(owner->version);
+    }
     const std::string_view header = tree_.text(dir_name(file.real_path) + "/../include/cudnn_version.h");
     if (component->wheel != "cudnn" || header.empty()) return {};
     return Version::parse(fmt::format("{}.{}.{}", assigned_value(header, "CUDNN_MAJOR"),
@@ -124,25 +127,24 @@ int Inventory::cuda_major_of(const Lookup& file) const {
     }
     for (const char* marker : {"/nvidia/cu", "/cuda-"}) {
         if (const int major = number_after(file.real_path, marker);
-            major != 0 && component_of(elf->soname) && component_of(elf->soname)->is_in_toolkit())
+            major != 0 && component_of(elf->soname) && component_of(elf->soname)->is_in_toolkit()) {
             return major;
+        }
     }
     // cuDNN's front library names nothing; the part beside it does.
     const Strings parts =
         library_stem(elf->soname) == "cudnn"
             ? tree_.glob(fmt::format("{}/libcudnn_*.so.{}", dir_name(file.real_path), library_suffix(elf->soname)))
             : Strings();
-    Strings names = elf->needed;
-    append(names, elf->named_libraries);
+    Strings names = elf->mentioned_libraries();
     for (const std::string& part : parts) {
-        const ElfFacts* facts = tree_.find(part).elf();
-        if (facts) append(names, facts->needed);
-        if (facts) append(names, facts->named_libraries);
+        if (const ElfFacts* facts = tree_.find(part).elf()) append(names, facts->mentioned_libraries());
     }
     std::set<int> majors;
     for (const std::string& name : names) {
-        if (const std::vector<int> possible = cuda_majors_of(name); possible.size() == 1)
+        if (const std::vector<int> possible = cuda_majors_of(name); possible.size() == 1) {
             majors.insert(possible.front());
+        }
     }
     return majors.size() == 1 ? *majors.begin() : 0;
 }

@@ -22,12 +22,14 @@ Term parse_term(std::string_view text) {
 bool may_hold(const Term& term, const Version& driver, const Gpu& gpu) {
     if (term.key == "brand") return gpu.brand.empty() || (gpu.brand == term.value) == (term.relation == "=");
     Version actual = term.key == "cuda" && driver ? cuda_of_driver(driver) : driver;
-    if (term.key == "arch")
+    if (term.key == "arch") {
         actual = gpu.capability == 0 ? Version() : Version{gpu.capability / 10, gpu.capability % 10};
+    }
     if (!actual) return true;
     const Version wanted = Version::parse(term.value);
-    if (term.key == "driver" && driver.size() == 1 && wanted.size() > 1 && wanted.major() == driver.major())
+    if (term.key == "driver" && driver.size() == 1 && wanted.size() > 1 && wanted.major() == driver.major()) {
         return true;
+    }
     if (actual == wanted) return is_one_of(term.relation, {"=", "<=", ">="});
     return term.relation == "!=" || term.relation.starts_with(actual < wanted ? '<' : '>');
 }

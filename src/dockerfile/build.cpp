@@ -81,8 +81,9 @@ Build Build::with_source(std::string source) const {
 
 std::vector<std::size_t> Build::lineage() const {
     std::vector<std::size_t> line;
-    for (std::optional<std::size_t> stage = target_; stage; stage = stages_[*stage].parent)
+    for (std::optional<std::size_t> stage = target_; stage; stage = stages_[*stage].parent) {
         line.insert(line.begin(), *stage);
+    }
     return line;
 }
 
@@ -121,9 +122,10 @@ std::vector<Binding> Build::bindings(const VariableLookup& base) const {
                 visible[pair.name] = from_env[pair.name] = value;
             } else if (arguments_.contains(pair.name) || pair.has_value || globals_.contains(pair.name)) {
                 const Variables& given = arguments_.contains(pair.name) ? arguments_ : globals_;
-                if (!from_env.contains(pair.name))
+                if (!from_env.contains(pair.name)) {
                     visible[pair.name] =
                         pair.has_value && !arguments_.contains(pair.name) ? value : given.at(pair.name);
+                }
             }
         }
     }

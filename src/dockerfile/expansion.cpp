@@ -18,8 +18,9 @@ bool is_reference_char(char c) { return is_name_char(c) || static_cast<unsigned 
 std::string without_affix(std::string_view value, std::string_view pattern, bool at_end, bool longest) {
     for (std::size_t step = 0; step <= value.size(); ++step) {
         const std::size_t length = longest ? value.size() - step : step;
-        if (at_end && matches(pattern, value.substr(value.size() - length)))
+        if (at_end && matches(pattern, value.substr(value.size() - length))) {
             return std::string(value.substr(0, value.size() - length));
+        }
         if (!at_end && matches(pattern, value.substr(0, length))) return std::string(value.substr(length));
     }
     return std::string(value);
@@ -105,8 +106,9 @@ private:
         if (!rest_.empty() && has("@*#?-$!", rest_.substr(0, 1))) return {take()};
         const bool is_number = !rest_.empty() && is_digit(rest_.front());
         std::string text;
-        while (!rest_.empty() && (is_number ? is_digit(rest_.front()) : is_reference_char(rest_.front())))
+        while (!rest_.empty() && (is_number ? is_digit(rest_.front()) : is_reference_char(rest_.front()))) {
             text += take();
+        }
         return text;
     }
 
@@ -149,8 +151,9 @@ Expansion expand(std::string_view text, const VariableLookup& lookup, char escap
 }
 
 std::string escape_in_quotes(std::string_view text, char escape) {
-    if (printable(text) != text)
+    if (printable(text) != text) {
         fail("`{}` cannot be written in a Dockerfile: it has a line break or a control character", printable(text));
+    }
     std::string out;
     for (const char c : text) {
         if (c == '"' || c == '$' || c == escape) out += escape;
@@ -160,9 +163,7 @@ std::string escape_in_quotes(std::string_view text, char escape) {
 }
 
 std::string dockerfile_word(std::string_view text, char escape) {
-    const auto is_plain = [](char c) { return is_name_char(c) || has("/.-+=:,@%", {&c, 1}); };
-    return !text.empty() && std::ranges::all_of(text, is_plain) ? std::string(text)
-                                                                : '"' + escape_in_quotes(text, escape) + '"';
+    return is_plain_word(text) ? std::string(text) : '"' + escape_in_quotes(text, escape) + '"';
 }
 
 }  // namespace imgcheck

@@ -75,8 +75,9 @@ private:
             if (!line.starts_with('#') || value.empty() || !is_one_of(name, {"syntax", "escape", "check"})) return;
             if (contains(seen, name)) fail("line {}: only one `{}` directive can be used", line_number_ + 1, name);
             seen.push_back(name);
-            if (name == "escape" && value != "\\" && value != "`")
+            if (name == "escape" && value != "\\" && value != "`") {
                 fail("line {}: the escape must be \\ or `", line_number_ + 1);
+            }
             if (name == "escape") file_.escape = value.front();
         }
     }
@@ -144,9 +145,10 @@ private:
             const bool strips_tabs = name.starts_with("<<-");
             name.remove_prefix(strips_tabs ? 3 : 2);
             if (name.empty()) name = word(++i);
-            if (!name.empty() && !has(name, "<"))
+            if (!name.empty() && !has(name, "<")) {
                 read_heredoc(instruction, replace_all(replace_all(replace_all(name, "\"", ""), "'", ""), "\\", ""),
                              strips_tabs);
+            }
         }
     }
 
@@ -154,8 +156,9 @@ private:
         std::string& body = instruction.heredocs.emplace_back();
         while (!at_end()) {
             const std::string_view line = next_line();
-            if (line.substr(strips_tabs ? std::min(line.find_first_not_of('\t'), line.size()) : 0) == terminator)
+            if (line.substr(strips_tabs ? std::min(line.find_first_not_of('\t'), line.size()) : 0) == terminator) {
                 return;
+            }
             body.append(line).append("\n");
         }
         fail("line {}: the here-document `{}` does not end", instruction.first_line, terminator);
@@ -171,15 +174,17 @@ private:
 std::optional<Strings> Instruction::exec_form() const {
     const std::optional<Json> list = arguments.starts_with('[') ? Json::try_parse(arguments) : std::nullopt;
     if (!list) return std::nullopt;
-    if (!std::ranges::all_of(list->items(), &Json::is_string))
+    if (!std::ranges::all_of(list->items(), &Json::is_string)) {
         fail("line {}: a JSON array here may hold only strings", first_line);
+    }
     return list->texts();
 }
 
 Dockerfile Dockerfile::parse(std::string source) {
     Dockerfile file{std::move(source)};
-    if (file.source.starts_with("\xff\xfe") || file.source.starts_with("\xfe\xff"))
+    if (file.source.starts_with("\xff\xfe") || file.source.starts_with("\xfe\xff")) {
         fail("it is UTF-16; save it as UTF-8");
+    }
     if (has(trim(file.source), "\r") && !has(file.source, "\n")) fail("its lines end in CR alone; use LF or CRLF");
     LineParser(file).parse();
     return file;
@@ -195,10 +200,9 @@ std::vector<Assignment> Dockerfile::assignments(const Instruction& instruction) 
             pairs.push_back({text.substr(begin, equals - begin), text.substr(equals + 1, end - equals - 1), begin,
                              equals + 1, end});
         } else if (instruction.keyword == "ARG") {
-            pairs.push_back({text.substr(begin, end - begin), "", begin, end, end, false, false});
-        } else if (pairs.empty() && spans.size() > 1) {
-            return {{text.substr(begin, end - begin), text.substr(spans[1].begin), begin, spans[1].begin, text.size(),
-                     true}};
+            pairs.push_back({text.substr(begin, end - begin), "", begin, end, end, false});
+        } else if (pairs.empty() && spans.size() > 1) {  // the old form, `ENV NAME VALUE`
+            return {{text.substr(begin, end - begin), text.substr(spans[1].begin), begin, spans[1].begin, text.size()}};
         } else {
             fail("line {}: {} needs the form NAME=value", instruction.first_line, instruction.keyword);
         }

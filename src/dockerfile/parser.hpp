@@ -34,8 +34,6 @@ struct Assignment {
     std::size_t begin = 0;
     std::size_t value_begin = 0;
     std::size_t end = 0;
-    /// `ENV NAME VALUE`.
-    bool is_legacy = false;
     /// False for `ARG NAME`.
     bool has_value = true;
 };

@@ -37,10 +37,11 @@ std::string splice(const Dockerfile& file, const Instruction& instruction, std::
 
 std::string insert_after(const Dockerfile& file, const Instruction& instruction, const Strings& new_lines) {
     std::string head = file.source.substr(0, instruction.end);
-    if (instruction.is_open_ended)
+    if (instruction.is_open_ended) {
         head.erase(
             head.find(file.escape, instruction.offsets.empty() ? instruction.begin : instruction.offsets.back() + 1),
             1);
+    }
     if (!head.ends_with('\n')) head += file.newline();
     return head + whole_lines(file, new_lines) + file.source.substr(instruction.end);
 }

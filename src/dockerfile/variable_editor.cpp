@@ -5,13 +5,12 @@
 #include "dockerfile/variable_editor.hpp"
 
 #include "dockerfile/splice.hpp"
+#include "support/environment.hpp"
 #include "support/error.hpp"
 #include "support/lists.hpp"
 
 namespace imgcheck {
 namespace {
-
-bool is_path_list(std::string_view name) { return name.ends_with("PATH") && name != "CUDA_PATH"; }
 
 /// One entry of a list as it is written. Positions are in the instruction's arguments.
 struct Piece {
@@ -37,8 +36,9 @@ WrittenList written_list(const Assignment& pair, char escape) {
     for (std::size_t at = margin; at + margin < text.size(); ++at) {
         if (text[at] == '{') ++braces;
         if (text[at] == '}') --braces;
-        if (text[at] == ':' && braces == 0)
+        if (text[at] == ':' && braces == 0) {
             list.pieces.push_back({pair.value_begin + std::exchange(start, at + 1), pair.value_begin + at});
+        }
         if (text[at] == escape && list.quote != '\'') ++at;
     }
     list.pieces.push_back({pair.value_begin + start, pair.end - margin});
@@ -122,8 +122,9 @@ private:
 
     Build remove_pairs() const {
         Build build = original_;
-        for (std::size_t left = own_bindings(build).size(); left > 0; --left)
+        for (std::size_t left = own_bindings(build).size(); left > 0; --left) {
             build = without_pair(build, own_bindings(build).at(0));
+        }
         return build;
     }
 
@@ -136,15 +137,17 @@ private:
             for (std::size_t i = 0; i < pieces.size(); ++i) {
                 const std::string text = arguments.substr(pieces[i].begin, pieces[i].end - pieces[i].begin);
                 if (!contains(unwanted,
-                              expand(fmt::format("{0}{1}{0}", wrap, text), binding.scope, build.file().escape).text))
+                              expand(fmt::format("{0}{1}{0}", wrap, text), binding.scope, build.file().escape).text)) {
                     continue;
+                }
                 if (pieces.size() == 1) return without_pair(build, binding);
                 // A reference to a variable that is unset today is made conditional, and so goes on inheriting.
                 const bool is_reference = text == "$" + change_.name || text == "${" + change_.name + "}";
                 const bool stays = is_reference && !binding.scope(change_.name);
-                if (i > 0)
+                if (i > 0) {
                     return spliced(build, binding, pieces[i - 1].end, pieces[i].end,
                                    stays ? fmt::format("${{{}:+:{}}}", change_.name, text) : "");
+                }
                 return spliced(build, binding, pieces[0].begin, pieces[1].begin,
                                stays ? fmt::format("${{{}:+{}:}}", change_.name, text) : "");
             }

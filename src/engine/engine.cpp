@@ -62,8 +62,9 @@ std::string Engine::image_id(const std::string& reference) const {
 }
 
 std::unique_ptr<Reader> Engine::save(const std::string& reference) const {
-    if (name_ == "buildah")
+    if (name_ == "buildah") {
         return stream_process({{name_, "push", "-q", "--", reference, "docker-archive:/dev/stdout"}});
+    }
     return stream_process({{name_, "save", "--", reference}});
 }
 

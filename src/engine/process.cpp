@@ -141,8 +141,9 @@ std::string ProcessResult::failure() const {
     if (timed_out) return "it did not finish in time";
     const Strings said = words(errors, "\r\n");
     const std::string last = said.empty() ? "" : shortened(trim(said.back()), 300);
-    if (signal != 0)
+    if (signal != 0) {
         return fmt::format("it was killed by SIG{}{}{}", sigabbrev_np(signal), last.empty() ? "" : ": ", last);
+    }
     return last.empty() ? fmt::format("exit status {}", status) : last;
 }
 

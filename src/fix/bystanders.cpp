@@ -59,7 +59,7 @@ SideEffects side_effects(const Context& before, const Context& after) {
     SideEffects effects;
     const std::set<std::string> names = affected_names(before, after);
     if (names.empty()) return effects;
-    std::vector<std::pair<std::string, const ElfFacts*>> users = before.inventory.catalog.elf_files;
+    std::vector<ElfFile> users = before.inventory.catalog.elf_files;
     std::ranges::stable_partition(users, [](const auto& user) { return user.second->is_program(); });
     for (const auto& [path, elf] : users) {
         // NVIDIA's own libraries matter only through the programs that load them, and those are analysed whole.

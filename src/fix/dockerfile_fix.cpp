@@ -14,10 +14,12 @@ std::size_t place_for_fix(const Build& build, const Image& image, const Findings
     const Stage& stage = build.target();
     std::size_t position = stage.begin;
     while (position + 1 < stage.end &&
-           is_one_of(build.file().instructions[position + 1].keyword, {"ARG", "ENV", "LABEL"}))
+           is_one_of(build.file().instructions[position + 1].keyword, {"ARG", "ENV", "LABEL"})) {
         ++position;
-    for (const Finding& finding : fixed)
+    }
+    for (const Finding& finding : fixed) {
         position = std::max(position, instruction_of_layer(build, image, finding.layer).value_or(0));
+    }
     return position;
 }
 
@@ -43,11 +45,13 @@ std::string user_after(const Build& build, const Image& image, std::size_t posit
 Build with_commands(const Build& build, const Image& image, std::size_t position, const Strings& commands) {
     Strings added;
     for (const std::string& command : commands) {
-        if (printable(command) != command)
+        if (printable(command) != command) {
             fail("`{}` cannot be written in a Dockerfile: it has a control character", printable(command));
+        }
         const auto runs_it = [&](std::size_t at) { return build.file().instructions[at].arguments == command; };
-        if (!command.empty() && std::ranges::none_of(build.instructions(), runs_it))
+        if (!command.empty() && std::ranges::none_of(build.instructions(), runs_it)) {
             add_unique(added, "RUN " + command);
+        }
     }
     if (added.empty()) return build;
     if (const std::string user = user_after(build, image, position); !is_one_of(before(user, ":"), {"", "root", "0"})) {
@@ -77,10 +81,11 @@ DockerfileFix fix_dockerfile(Build build, const Image& image, const Changes& cha
                 name);
         } else if (std::optional<VariableEdit> edit =
                        set_variable(build, {name, value, *base, place_for_fix(build, image, fixed)})) {
-            if (edit->stops_inheriting)
+            if (edit->stops_inheriting) {
                 fix.notes.push_back(fmt::format(
                     "{} no longer inherits the base image's value, because an inherited entry had to go or move",
                     name));
+            }
             build = std::move(edit->build);
         } else {
             fix.is_partial = true;

@@ -68,8 +68,9 @@ Strings lasting_lines(const Build& build, const Strings& pairs, std::size_t posi
         expand(
             after(pair, "="),
             [&](const std::string& name) {
-                if (!contains(defined, name) && !is_declared_before(build, name, position))
+                if (!contains(defined, name) && !is_declared_before(build, name, position)) {
                     add_unique(added, "ARG " + name);
+                }
                 return inherited_value;
             },
             build.file().escape);
@@ -141,14 +142,16 @@ DockerfileFix mend_dockerfile_text(Build build) {
             "LD_LIBRARY_PATH could have an empty entry, which means the working directory", fix);
     }
     const auto keep_driver = [](Strings& entries) {
-        if (contains(entries, std::string(inherited_value) + library_path) || contains(entries, gke_driver_directory))
+        if (contains(entries, std::string(inherited_value) + library_path) || contains(entries, gke_driver_directory)) {
             return;
+        }
         for (const char* directory : {"/usr/local/nvidia/lib", gke_driver_directory}) add_unique(entries, directory);
     };
-    if (is_nvidia_base(build))
+    if (is_nvidia_base(build)) {
         mend_path(build, true, keep_driver,
                   "LD_LIBRARY_PATH overwrote the base image's /usr/local/nvidia entries, where GKE mounts the driver",
                   fix);
+    }
     fix.source = build.file().source;
     return fix;
 }

@@ -13,8 +13,9 @@ void edit_list(Environment& environment, const Edit& edit) {
     if (edit.name == "PATH" && !environment.is_set("PATH")) environment.set("PATH", default_search_path);
     Strings entries = environment.entries(edit.name);
     std::erase(entries, edit.value);
-    if (edit.kind != Edit::Kind::remove)
+    if (edit.kind != Edit::Kind::remove) {
         entries.insert(edit.kind == Edit::Kind::append ? entries.end() : entries.begin(), edit.value);
+    }
     entries.empty() ? environment.unset(edit.name) : environment.set(edit.name, join(entries, ":"));
 }
 
@@ -42,8 +43,9 @@ bool is_permitted(const Subject& subject, const Edit& edit) {
     if (printable(edit.name + edit.value) != edit.name + edit.value) return false;
     if (edit.kind == Edit::Kind::set) return true;
     if (matches_any({"*/stubs", "*/stubs/*", "*/compat", "*/compat/*", "*/cuda-compat*"}, edit.value)) return false;
-    if (edit.kind == Edit::Kind::link)
+    if (edit.kind == Edit::Kind::link) {
         return !has(edit.name, "/") && !crosses_majors(edit.name, base_name(subject.tree.real_path(edit.value)));
+    }
     return edit.value.starts_with('/') && edit.value.find_first_of(":;") == std::string::npos &&
            !matches_any({"*$ORIGIN*", "*$LIB*", "*$PLATFORM*", "*${*"}, edit.value);
 }
@@ -66,9 +68,10 @@ std::string Changes::link_command() const {
     Strings same_name;
     for (const auto& [name, file] : links) {
         if (name == base_name(file)) same_name.push_back(shell_quote(file));
-        if (name != base_name(file))
+        if (name != base_name(file)) {
             steps.push_back(
                 fmt::format("ln -sf {} {}", shell_quote(file), shell_quote(join_path(link_directory, name))));
+        }
     }
     if (!same_name.empty()) steps.push_back(fmt::format("ln -sf {} {}/", join(same_name, " "), link_directory));
     return join(steps, " && ");

@@ -19,8 +19,7 @@ std::string activation_command(const Changes::Variable& variable) {
     const auto& [name, old_value, value] = variable;
     const std::string padded = ":" + value.value_or("") + ":";
     const std::size_t at = old_value.empty() ? 0 : padded.find(":" + old_value + ":");
-    if (!value || !name.ends_with("PATH") || name == "CUDA_PATH" || at == std::string::npos)
-        return assignment_command(variable);
+    if (!value || !is_path_list(name) || at == std::string::npos) return assignment_command(variable);
     const std::string front(trim(old_value.empty() ? padded : padded.substr(0, at), ":"));
     const std::string back(trim(old_value.empty() ? "" : padded.substr(at + old_value.size() + 1), ":"));
     std::string commands;
@@ -33,8 +32,9 @@ std::string activation_command(const Changes::Variable& variable) {
 
 ImagePatch image_patch(const Changes& changes, const FileTree& tree) {
     ImagePatch patch{.layer_instruction = "RUN " + changes.link_command()};
-    for (const Changes::Variable& variable : changes.variables)
+    for (const Changes::Variable& variable : changes.variables) {
         patch.variables.emplace_back(variable.name, variable.value);
+    }
     if (changes.links.empty()) return patch;
     // An entry for a directory that exists would reset its owner and mode, and one for a link would replace the link.
     std::string directory = "/";
@@ -46,8 +46,9 @@ ImagePatch image_patch(const Changes& changes, const FileTree& tree) {
             patch.entries.push_back({.path = directory, .kind = EntryKind::directory});
         }
     }
-    for (const auto& [name, file] : changes.links)
+    for (const auto& [name, file] : changes.links) {
         patch.entries.push_back({.path = join_path(directory, name), .kind = EntryKind::symlink, .link_target = file});
+    }
     return patch;
 }
 

@@ -115,8 +115,9 @@ std::optional<VariableLookup> base_that_gives(const Build& build, const Image& i
     for (const Variables& guess : guesses) {
         const std::optional<std::string> result =
             lookup_in(build.environment(lookup_in(guess)), lookup_in(guess))(name);
-        if (result == value || (name == library_path && result.value_or("") == value.value_or("")))
+        if (result == value || (name == library_path && result.value_or("") == value.value_or(""))) {
             return lookup_in(guess);
+        }
     }
     return std::nullopt;
 }

@@ -10,14 +10,10 @@ namespace {
 /// A fix may reveal a fault that the first one hid, and that one another.
 constexpr int most_follow_ups = 4;
 
-const Finding* same_finding(const Findings& findings, const Finding& finding) {
-    return find_first(findings, [&](const Finding& other) { return other.key() == finding.key(); });
-}
-
 /// A finding of `after` that `before` did not have, or had with less severity.
 const Finding* first_regression(const Findings& before, const Findings& after, Severity least) {
     return find_first(after, [&](const Finding& finding) {
-        const Finding* known = same_finding(before, finding);
+        const Finding* known = find_same(before, finding);
         const auto is_new = [&](const std::string& program) { return !contains(known->programs, program); };
         return finding.severity >= least &&
                (!known || known->severity < finding.severity || std::ranges::any_of(finding.programs, is_new));
@@ -43,12 +39,12 @@ std::optional<Solver::Trial> Solver::try_edits(Remedy edits, const Analysis& cur
     trial.edits = std::move(edits);
     for (;; ++depth) {
         const Findings& findings = trial.analysis.findings;
-        const Finding* left = same_finding(findings, finding);
+        const Finding* left = find_same(findings, finding);
         if (left && left->message == finding.message) return std::nullopt;
         // A program that now starts may show a lesser fault of its own, and that is still progress.
         const Finding* next = left ? left : first_regression(current.findings, findings, Severity::warning);
         if (!next) break;
-        const Finding* known = same_finding(current.findings, *next);
+        const Finding* known = find_same(current.findings, *next);
         const bool is_own = std::ranges::all_of(next->programs, [&](const std::string& program) {
             return contains(finding.programs, program) || (known && contains(known->programs, program));
         });
@@ -58,10 +54,11 @@ std::optional<Solver::Trial> Solver::try_edits(Remedy edits, const Analysis& cur
                                            : std::nullopt;
         if (!further && !left && is_own && next->severity < finding.severity) break;
         if (!further) {
-            if (objection.empty())
+            if (objection.empty()) {
                 objection =
                     fmt::format("{}: {}", is_own ? "another fault would follow" : "another program needs the opposite",
                                 next->message);
+            }
             return std::nullopt;
         }
         trial = std::move(*further);
@@ -123,17 +120,19 @@ Plan Solver::solve(const Filter& wanted) const {
                     fewer.begin() + static_cast<std::ptrdiff_t>(step_ends[step - 2]));
         Analysis without = analyze(with_edits(subject_, fewer));
         if (first_regression(state->analysis.findings, without.findings, Severity::warning)) continue;
-        if (side_effects(*analysis_.context, *without.context).harm.empty())
+        if (side_effects(*analysis_.context, *without.context).harm.empty()) {
             state = Trial{std::move(fewer), std::move(without)};
+        }
     }
 
     Plan plan{.edits = state ? state->edits : Remedy(), .remaining = current().findings};
     for (const Finding& finding : analysis_.findings) {
-        if (finding.severity != Severity::note && !same_finding(plan.remaining, finding)) plan.fixed.push_back(finding);
+        if (finding.severity != Severity::note && !find_same(plan.remaining, finding)) plan.fixed.push_back(finding);
     }
     for (Finding& finding : plan.remaining) {
-        if (!objections[finding.key()].empty())
+        if (!objections[finding.key()].empty()) {
             finding.notes.push_back("no change of variables is safe, because " + objections[finding.key()]);
+        }
     }
     return plan;
 }

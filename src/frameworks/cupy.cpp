@@ -10,19 +10,15 @@ void check_cupy_headers(const Site& site, Program& cupy) {
     const auto is_new = [&](const Installation& one) {
         return one.version >= Version{12, 2} && one.version.major() == cupy.cuda.major();
     };
-    if (std::ranges::none_of(site.inventory.installations(), is_new)) return;
+    const Installation* installed = find_first(site.inventory.installations(), is_new);
+    if (!installed) return;
     Strings roots = site.cuda_homes();
     append(roots, site.tree.glob(site.python.prefix + "/targets/*"));
     append(roots, site.python.find_all(site.tree, "nvidia/cu*"));
     roots.push_back(dir_name(dir_name(site.tree.which("nvcc", site.environment.entries("PATH")))));
-    if (site.has_in_any(roots, "include/vector_types.h")) return;
-    const Suppliers runtime =
-        suppliers_of(soname_in("cudart", cupy.cuda), find_first(site.inventory.installations(), is_new)->version);
-    cupy.missing_tools.push_back({"the CUDA runtime's headers",
-                                  "CUDA_PATH, /usr/local/cuda, conda and NVIDIA's wheels",
-                                  {replace_all(runtime.apt, "cudart", "cudart-dev"), runtime.pip, "cuda-cudart-dev"},
-                                  "include/vector_types.h",
-                                  "CUDA_PATH"});
+    if (site.has_in_any(roots, runtime_header)) return;
+    cupy.missing_tools.push_back(missing_runtime_headers(
+        installed->version, "CUDA_PATH, /usr/local/cuda, conda and NVIDIA's wheels", "CUDA_PATH"));
 }
 
 }  // namespace
@@ -53,16 +49,19 @@ std::vector<Program> find_cupy(const Site& site) {
     cupy.open(names("nvrtc"), Weight::gpu);
     for (const char* stem : {"nvJitLink", "cublasLt", "cublas", "cusparse", "cusolver", "curand", "cufft"}) {
         const bool is_dependency = is_one_of(stem, {"nvJitLink", "cublasLt"});
-        if (uses_pathfinder)
+        if (uses_pathfinder) {
             cupy.open(names(stem), is_dependency ? Weight::optional : Weight::feature, "",
                       is_dependency ? "" : feature::math);
+        }
         const std::string path =
             site.module_file(std::string_view(stem) == "cufft" ? directory + "/cuda" : libraries, stem);
-        if (!path.empty())
+        if (!path.empty()) {
             cupy.open({path}, version && version < Version{13} ? Weight::start : Weight::feature, "", feature::math);
+        }
     }
-    if (const std::string nccl = site.module_file(libraries, "nccl"); !nccl.empty())
+    if (const std::string nccl = site.module_file(libraries, "nccl"); !nccl.empty()) {
         cupy.open({nccl}, Weight::optional);
+    }
     check_cupy_headers(site, cupy);
     return {cupy};
 }

@@ -67,8 +67,9 @@ void add_jax_loads(const Site& site, const JaxBuild& build, Program& jax) {
     }
     jax.open({build.compiler}, Weight::gpu);
     jax.open({cuda_driver}, Weight::gpu, build.compiler);
-    for (const char* stem : {"cudart", "cublas", "cublasLt", "cudnn", "cufft"})
+    for (const char* stem : {"cudart", "cublas", "cublasLt", "cudnn", "cufft"}) {
         jax.open({soname(stem)}, Weight::gpu, build.compiler);
+    }
     for (const std::string stem : {"sparse", "solver"}) {
         const std::string module = site.module_file(build.kernels, "_*" + stem);
         if (!module.empty()) jax.open({module}, Weight::gpu);

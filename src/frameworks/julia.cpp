@@ -61,8 +61,9 @@ std::vector<Program> find_julia(const Scene& scene) {
                 julia.open(names, Weight::gpu);
             }
         } else if (!runtimes.empty()) {
-            if (!julia.cuda)
+            if (!julia.cuda) {
                 julia.cuda = Version::parse(library_suffix(scene.tree.real_path(runtimes.back()))).first(2);
+            }
             add_artifact_loads(runtimes, julia, scene.tree);
         } else if (!julia.cuda && !scene.tree.glob(depot + "/compiled/*/CUDA_Runtime_jll").empty()) {
             julia.cpu_build = {

@@ -24,15 +24,12 @@ std::vector<Program> find_mlx(const Site& site) {
 
     Strings roots = site.cuda_homes();
     if (Version::parse(release) >= Version{0, 30, 1}) roots.push_back(site.find("nvidia/cuda_runtime"));
-    if (Version::parse(release) >= Version{0, 32, 1})
+    if (Version::parse(release) >= Version{0, 32, 1}) {
         roots.push_back(site.find(fmt::format("nvidia/cu{}", mlx.cuda.major())));
-    if (!site.has_in_any(roots, "include/vector_types.h")) {
-        const Suppliers runtime = suppliers_of(soname_in("cudart", mlx.cuda), mlx.cuda);
-        mlx.missing_tools.push_back({"the CUDA runtime's headers",
-                                     "NVIDIA's wheels, CUDA_HOME, CUDA_PATH and /usr/local/cuda",
-                                     {replace_all(runtime.apt, "cudart", "cudart-dev"), runtime.pip, "cuda-cudart-dev"},
-                                     "include/vector_types.h",
-                                     "CUDA_HOME"});
+    }
+    if (!site.has_in_any(roots, runtime_header)) {
+        mlx.missing_tools.push_back(missing_runtime_headers(
+            mlx.cuda, "NVIDIA's wheels, CUDA_HOME, CUDA_PATH and /usr/local/cuda", "CUDA_HOME"));
     }
     return {mlx};
 }

@@ -20,8 +20,9 @@ std::set<std::string> sonames_using_cuda(const Catalog& catalog) {
     for (int round = 0; round < longest_chain; ++round) {
         const std::size_t known = names.size();
         for (const auto& [path, elf] : catalog.elf_files) {
-            if (!elf->is_program() && !is_tool_path(path) && needs_any(*elf, names))
+            if (!elf->is_program() && !is_tool_path(path) && needs_any(*elf, names)) {
                 names.insert(elf->soname.empty() ? base_name(path) : elf->soname);
+            }
         }
         if (names.size() == known) break;
     }
@@ -35,8 +36,10 @@ bool is_incidental(const Scene& scene, const std::string& path) {
                                 "*/nvidia-*",   "*/torch_shm_manager"};
     if (is_tool_path(path) || matches_any(places, path)) return true;
     const Package* owner = scene.inventory.packages.owner(scene.tree.find(path));
-    if (owner && matches_any({"cuda-*", "libcu*", "nvidia-*", "nsight*", "libtorch", "nccl", "*nvshmem*"}, owner->name))
+    if (owner &&
+        matches_any({"cuda-*", "libcu*", "nvidia-*", "nsight*", "libtorch", "nccl", "*nvshmem*"}, owner->name)) {
         return true;
+    }
     for (std::string directory = dir_name(path); directory != "/"; directory = dir_name(directory)) {
         if (scene.tree.exists(directory + "/CMakeCache.txt")) return true;
     }

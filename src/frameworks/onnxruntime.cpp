@@ -18,8 +18,7 @@ std::optional<CpuBuild> onnxruntime_cpu_build(const Site& site, const std::strin
 }
 
 void add_preload_dlls(const Site& site, Program& program, const ElfFacts& provider) {
-    Strings names = provider.needed;
-    append(names, provider.named_libraries);
+    const Strings names = provider.mentioned_libraries();
     for (const char* stem : {"cublasLt", "cublas", "nvrtc", "curand", "cufft", "cudart", "cudnn"}) {
         const std::string* name = find_first(names, [&](const std::string& one) { return library_stem(one) == stem; });
         const std::string path = name ? site.wheel_library(*name, program.cuda.major()) : "";
@@ -44,8 +43,9 @@ std::vector<Program> find_onnxruntime(const Site& site) {
     program.core_libraries = {base_name(provider)};
     const bool can_preload = Version::parse(release) >= Version{1, 21};
     const bool preloads = can_preload && site.application_preloads_for("onnxruntime");
-    if (can_preload && !preloads)
+    if (can_preload && !preloads) {
         program.rescue = "unless the program calls onnxruntime.preload_dlls() or imports torch first";
+    }
     site.lean_on_torch(program);
     program.open({module}, Weight::start);
     if (preloads && facts) add_preload_dlls(site, program, *facts);

@@ -16,19 +16,23 @@ bool is_torch_library(const std::string& name) {
 }
 
 /// By the first name beneath the site directory.
-std::map<std::string, LinkedFiles> linked_packages(const Site& site) {
-    std::map<std::string, LinkedFiles> packages;
-    for (const auto& [path, elf] : site.inventory.catalog.elf_files) {
-        const std::string* root =
-            find_first(site.python.search_path, [&](const std::string& one) { return is_within(path, one); });
-        const bool links_torch = std::ranges::any_of(elf->needed, is_torch_library);
-        if (!root || elf->is_program() || (!links_torch && std::ranges::none_of(elf->needed, is_cuda_library)))
+using LinkedPackages = std::map<std::string, LinkedFiles>;
+
+void add_linked_files(const Site& site, const std::string& root, LinkedPackages& packages) {
+    for (const auto& [path, elf] : site.inventory.catalog.elf_files_in(root)) {
+        // One entry of sys.path may lie inside another.
+        if (find_first(site.python.search_path, [&](const std::string& one) { return is_within(path, one); }) !=
+            &root) {
             continue;
+        }
+        const bool links_torch = std::ranges::any_of(elf->needed, is_torch_library);
+        if (elf->is_program() || (!links_torch && std::ranges::none_of(elf->needed, is_cuda_library))) continue;
         const std::string name = base_name(path);
         if (component_of(name) || (has(name, ".cpython-") && !site.python.imports(name)) ||
-            matches_any({"*/test/*", "*/tests/*"}, path.substr(root->size())))
+            matches_any({"*/test/*", "*/tests/*"}, path.substr(root.size()))) {
             continue;
-        LinkedFiles& files = packages[path.substr(0, path.find('/', root->size() + 1))];
+        }
+        LinkedFiles& files = packages[path.substr(0, path.find('/', root.size() + 1))];
         std::string family = name.starts_with("lib") ? path : "~" + path;  // modules sort after the libraries they need
         std::erase_if(family, is_digit);
         files.variants[family].push_back(path);
@@ -37,7 +41,6 @@ std::map<std::string, LinkedFiles> linked_packages(const Site& site) {
             if (component_of(needed)) add_unique(files.cuda_names, needed);
         }
     }
-    return packages;
 }
 
 bool has_own_model(const std::string& folder) {
@@ -52,9 +55,13 @@ bool has_own_model(const std::string& folder) {
 std::vector<Program> find_other_packages(const Site& site) {
     std::vector<Program> programs;
     const Program* torch = site.gpu_program("torch");
-    for (const auto& [directory, files] : linked_packages(site)) {
-        if (has_own_model(base_name(directory)) || (files.links_torch && !torch)) continue;
+    LinkedPackages packages;
+    for (const std::string& root : site.python.search_path) add_linked_files(site, root, packages);
+    for (const auto& [directory, files] : packages) {
         const Package* owner = site.inventory.packages.owner(site.tree.find(files.variants.begin()->second.front()));
+        // torch's wheel has had further folders, such as nvfuser.
+        const bool is_known = has_own_model(base_name(directory)) || (owner && owner->name == "torch");
+        if (is_known || (files.links_torch && !torch)) continue;
         const std::string module(before(base_name(directory), "."));
         const std::string title = owner ? owner->title() : module;
         Program program = files.links_torch ? site.extending(*torch, "package", title, directory)

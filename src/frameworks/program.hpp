@@ -58,6 +58,8 @@ struct Program {
     /// A way in which it may yet find a library that is off the path: "unless torch is imported first".
     std::string rescue;
 
+    /// The application loads libraries by hand, so the rescue can reach any copy and not only those in wheels.
+    bool preloads_by_hand = false;
     std::vector<MissingTool> missing_tools;
     std::optional<CpuBuild> cpu_build;
     /// Why it could not be understood, and so was not checked.
@@ -68,6 +70,8 @@ struct Program {
     }
     /// The title, and the environment if it has one.
     std::string label() const { return python ? title + " in " + python->prefix : title; }
+    /// It adds kernels of its own to a framework, which works without them.
+    bool is_extension() const { return framework == "package" || framework == "bitsandbytes"; }
     bool uses_gpu() const { return !cpu_build && skipped.empty() && framework != "command"; }
 };
 

@@ -21,18 +21,21 @@ std::vector<PythonChoice> python_environments(const Scene& scene) {
         const auto is_same = [&](const PythonChoice& known) {
             return known.python.prefix == python->prefix && known.python.version == python->version;
         };
-        if (python && std::ranges::none_of(choices, is_same))
+        if (python && std::ranges::none_of(choices, is_same)) {
             choices.push_back({std::move(*python), environment, is_selected});
+        }
     };
     for (const auto& [arguments, environment] : std::views::reverse(scene.start.invocations)) {
         if (base_name(arguments.front()).starts_with("python")) add(arguments.front(), environment, true);
     }
     for (const char* name : {"python", "python3"}) {
-        if (choices.empty())
+        if (choices.empty()) {
             add(scene.tree.which(name, scene.start.environment.entries("PATH")), scene.start.environment, true);
+        }
     }
-    for (const std::string& executable : scene.inventory.catalog.interpreters)
+    for (const std::string& executable : scene.inventory.catalog.interpreters) {
         add(executable, scene.start.environment, false);
+    }
     return choices;
 }
 
@@ -70,7 +73,7 @@ Program declared_program(const Scene& scene, const DeclaredWorkload& declared) {
     Program program = native_program(scene, found.empty() ? declared.program : found, scene.start.environment);
     if (!declared.name.empty()) program.title = declared.name;
     program.is_primary = true;
-    program.workload.assumed_symbols = {"Py*", "_Py*"};
+    program.workload.assumed_symbols = python_symbols();
     for (const std::string& library : declared.opens) program.open({library}, Weight::gpu);
     return program;
 }

@@ -33,14 +33,16 @@ Strings Site::pathfinder_names(const std::string& soname, int cuda_major) const 
     add_existing(wheel_library(soname, cuda_major));
     if (soname.starts_with("libnvvm")) add_existing(wheel_library("libnvvm.so", cuda_major));
     for (const char* folder : {"lib", "nvvm/lib64"}) {
-        if (environment.is_set("CONDA_PREFIX"))
+        if (environment.is_set("CONDA_PREFIX")) {
             add_existing(fmt::format("{}/{}/{}", environment.get("CONDA_PREFIX"), folder, soname));
+        }
     }
     names.push_back(soname);
     for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
         for (const char* folder : {"lib64", "lib", "extras/CUPTI/lib64", "nvvm/lib64"}) {
-            if (!environment.get(variable).empty())
+            if (!environment.get(variable).empty()) {
                 add_existing(fmt::format("{}/{}/{}", environment.get(variable), folder, soname));
+            }
         }
     }
     return names;
@@ -87,9 +89,11 @@ Program Site::new_program(std::string framework, std::string_view title, const s
                     .directory = directory,
                     .python = python};
     program.workload = {
-        .executable = python.executable, .environment = environment, .assumed_symbols = {"Py*", "_Py*"}};
-    if (application_preloads_for(program.module))
+        .executable = python.executable, .environment = environment, .assumed_symbols = python_symbols()};
+    program.preloads_by_hand = application_preloads_for(program.module);
+    if (program.preloads_by_hand) {
         program.rescue = "unless the application's own ctypes or exec calls see to it";
+    }
     return program;
 }
 
@@ -115,10 +119,17 @@ void Site::lean_on_torch(Program& program) const {
     }
 }
 
+MissingTool missing_runtime_headers(const Version& cuda, std::string searched, std::string variable) {
+    const Suppliers runtime = suppliers_of(soname_in("cudart", cuda), cuda);
+    return {"the CUDA runtime's headers",
+            std::move(searched),
+            {replace_all(runtime.apt, "cudart", "cudart-dev"), runtime.pip, "cuda-cudart-dev"},
+            runtime_header,
+            std::move(variable)};
+}
+
 Version cuda_needed_by(const ElfFacts* elf) {
-    Strings names = elf ? elf->needed : Strings();
-    if (elf) append(names, elf->named_libraries);
-    for (const std::string& name : names) {
+    for (const std::string& name : elf ? elf->mentioned_libraries() : Strings()) {
         if (const std::vector<int> majors = cuda_majors_of(name); majors.size() == 1) return Version{majors.front()};
     }
     return {};

@@ -50,6 +50,11 @@ struct Site {
 /// The CUDA major that an ELF file's needs show, or nothing.
 Version cuda_needed_by(const ElfFacts* elf);
 
+/// A header of the CUDA runtime, by its path under a toolkit's root.
+constexpr const char* runtime_header = "include/vector_types.h";
+/// The lack of it, for a framework that compiles with NVRTC and takes that root from `variable`.
+MissingTool missing_runtime_headers(const Version& cuda, std::string searched, std::string variable);
+
 // One file each. A framework that builds on another comes after it.
 #define IMGCHECK_FRAMEWORKS(X) \
     X(torch)                   \

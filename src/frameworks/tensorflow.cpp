@@ -33,8 +33,9 @@ private:
 Version tensorflow_cudnn(std::string_view header, const Package* package, const Version& version, int major) {
     Version floor = Version::parse(assigned_value(header, "CUDNN_MAJOR") + "." + assigned_value(header, "CUDNN_MINOR"));
     if (!floor && package) floor = package->lowest_accepted("nvidia-cudnn*").first(2);
-    if (!floor && version >= Version{2, 5} && version < Version{2, 14})
+    if (!floor && version >= Version{2, 5} && version < Version{2, 14}) {
         floor = version < Version{2, 12} ? Version{8, 1} : Version{8, 6};
+    }
     return floor.major() == major ? floor : Version();
 }
 
@@ -45,8 +46,9 @@ std::vector<Program> find_tensorflow(const Site& site) {
     if (info_file.empty()) return {};
     const std::string directory(before(info_file, "/python/platform/"));
     const Package* package = nullptr;
-    for (const char* name : {"tensorflow", "tensorflow-gpu", "tf-nightly", "tensorflow-cpu"})
+    for (const char* name : {"tensorflow", "tensorflow-gpu", "tf-nightly", "tensorflow-cpu"}) {
         package = package ? package : site.package(name);
+    }
     const Version version = Version::parse(package ? package->version : "");
     const TensorFlowBuild build(site, directory);
     Program program = site.new_program("tensorflow", "TensorFlow " + version.text(), directory);
@@ -85,8 +87,9 @@ std::vector<Program> find_tensorflow(const Site& site) {
     }
     // The two libraries have different RUNPATHs, and either may make these calls.
     const std::string profiler = site.tree.exists(kernels) ? kernels : caller;
-    for (const std::string& name : {build.soname("cupti"), std::string("libnccl.so.2")})
+    for (const std::string& name : {build.soname("cupti"), std::string("libnccl.so.2")}) {
         program.open({name}, Weight::optional, caller);
+    }
     program.open({build.soname("cupti"), "libcupti.so"}, Weight::feature, profiler, feature::profiling);
     if (version >= Version{2, 16}) program.open({"libnccl.so.2"}, Weight::optional, profiler, feature::multi_gpu);
     if (build.info("is_tensorrt_build") == "True") {

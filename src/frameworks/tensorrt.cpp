@@ -11,8 +11,9 @@ std::vector<Program> find_tensorrt(const Site& site) {
     const std::string release = site.version_of(site.package("tensorrt") ? "tensorrt" : "tensorrt*-bindings");
     Program program = site.new_program("tensorrt", "TensorRT " + release, dir_name(module));
     if (!site.find("tensorrt/__init__.py").empty()) program.module = "tensorrt";
-    if (const Package* bindings = site.package("tensorrt-cu*"))
+    if (const Package* bindings = site.package("tensorrt-cu*")) {
         program.cuda = Version::parse(after(bindings->name, "-cu"));
+    }
     // It runs through them several times, so that the order does not matter.
     for (int round = 0; round < 2; ++round) {
         for (const std::string& library : site.python.find_all(site.tree, "tensorrt_libs/libnv*.so*")) {

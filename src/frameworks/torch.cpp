@@ -28,8 +28,9 @@ void add_torch_recovery(const Site& site, const Program& torch, const Version& v
         // Releases differ in which of these they list, so their absence is not held against the image.
         const bool may_be_absent =
             is_one_of(stem, {"curand", "nvJitLink", "cusparseLt", "nvshmem_host", "cufile", "nvToolsExt"});
-        if (!path.empty() || !may_be_absent)
+        if (!path.empty() || !may_be_absent) {
             load.recovery.push_back({.names = {path.empty() ? "/" + stem : path}, .weight = Weight::start});
+        }
     }
 }
 
@@ -38,8 +39,9 @@ void add_torch_preloads(const Site& site, Program& torch, const Version& version
     for (const std::string& stem :
          version < Version{2, 10} ? Strings{"nvrtc", "nvrtc-builtins", "nvJitLink"} : torch_preload_stems(version)) {
         const std::string path = torch_wheel_library(site, torch, stem);
-        if (!path.empty() && (stem != "nvrtc-builtins" || version >= Version{2, 9}))
+        if (!path.empty() && (stem != "nvrtc-builtins" || version >= Version{2, 9})) {
             torch.open({path}, Weight::optional);
+        }
     }
 }
 

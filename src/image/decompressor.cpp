@@ -116,10 +116,11 @@ Compression compression_of(std::string_view start) {
     return Compression::none;
 }
 
-Decompressed::Decompressed(Reader& stored) : stored_(stored), compression_(compression_of(stored_.peek())) {
+Decompressed::Decompressed(Reader& stored, const SpareCore& has_spare_core)
+    : stored_(stored, has_spare_core), compression_(compression_of(stored_.peek())) {
     if (compression_ == Compression::gzip) decoder_ = std::make_unique<GzipDecoder>(stored_);
     if (compression_ == Compression::zstd) decoder_ = std::make_unique<ZstdDecoder>(stored_);
-    if (decoder_) inflated_ = std::make_unique<Prefetcher>(*decoder_);
+    if (decoder_) inflated_ = std::make_unique<Prefetcher>(*decoder_, has_spare_core);
 }
 
 void Decompressed::drain_stored() {

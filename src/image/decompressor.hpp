@@ -11,10 +11,10 @@ enum class Compression : std::uint8_t { none, gzip, zstd };
 /// Media types are often wrong, so the bytes decide. Fails on xz and bzip2, which runtimes do not all accept either.
 Compression compression_of(std::string_view start);
 
-/// The content of a gzip, zstd or plain stream, inflated on a thread of its own.
+/// The content of a gzip, zstd or plain stream, inflated ahead of its reader.
 class Decompressed {
 public:
-    explicit Decompressed(Reader& stored);
+    explicit Decompressed(Reader& stored, const SpareCore& has_spare_core = {});
 
     Prefetcher& content() { return inflated_ ? *inflated_ : stored_; }
     Compression compression() const { return compression_; }

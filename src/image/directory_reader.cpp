@@ -8,6 +8,7 @@
 #include <map>
 
 #include "binary/body_scanner.hpp"
+#include "image/budget.hpp"
 #include "image/kept_text.hpp"
 #include "image/limits.hpp"
 #include "support/error.hpp"
@@ -89,7 +90,7 @@ private:
             std::ranges::move(listing.entries, std::back_inserter(result_.facts.entries));
             append(next, listing.subdirectories);
         }
-        if (result_.facts.entries.size() > limits::entries) fail("it has more than {} entries", limits::entries);
+        check_entry_count(result_.facts.entries.size());
         return next;
     }
 
@@ -113,8 +114,9 @@ private:
         LayerEntry entry{.path = path, .kind = EntryKind::special, .executable = (status.stx_mode & 0111) != 0};
         if (S_ISDIR(status.stx_mode)) {
             entry.kind = EntryKind::directory;
-            if (enters(path, (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0))
+            if (enters(path, (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0)) {
                 listing.subdirectories.push_back(path);
+            }
         } else if (S_ISLNK(status.stx_mode)) {
             entry.kind = EntryKind::symlink;
             std::string target(limits::path_length, '\0');

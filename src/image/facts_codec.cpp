@@ -181,8 +181,9 @@ LayerFacts decode_facts(std::string_view bytes, std::string_view digest) {
     const std::uint64_t size = ZSTD_getFrameContentSize(bytes.data(), bytes.size());
     if (size > limits::facts_size || size / 4096 > bytes.size()) throw Malformed("the entry is damaged");
     std::string packed(size, '\0');
-    if (ZSTD_decompress(packed.data(), size, bytes.data(), bytes.size()) != size)
+    if (ZSTD_decompress(packed.data(), size, bytes.data(), bytes.size()) != size) {
         throw Malformed("the entry is damaged");
+    }
     return unpack_facts(packed);
 }
 

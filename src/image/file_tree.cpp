@@ -72,6 +72,11 @@ bool FileTree::is_executable(std::string_view path) const {
 
 std::string FileTree::real_path(std::string_view path) const { return find(path).real_path; }
 
+int FileTree::layer_of(std::string_view path) const {
+    const Node* node = find(path).node;
+    return node ? node->layer : -1;
+}
+
 std::string_view FileTree::text(std::string_view path) const {
     const Node* node = find(path).node;
     return node && node->body ? std::string_view(node->body->text) : std::string_view();

@@ -37,7 +37,6 @@ struct Lookup {
 /// A library or program that a later layer deleted or replaced.
 struct Removal {
     std::string path;
-    int added_in = 0;
     int removed_in = 0;
     bool replaced = false;
 };
@@ -59,6 +58,8 @@ public:
     bool is_executable(std::string_view path) const;
     /// Empty for what does not exist.
     std::string real_path(std::string_view path) const;
+    /// The index of the layer that wrote the file, or -1.
+    int layer_of(std::string_view path) const;
     /// What was kept of a text file, or nothing.
     std::string_view text(std::string_view path) const;
     /// The paths that match a pattern with wildcards in any of its parts, in order of name.
@@ -76,12 +77,15 @@ private:
     Lookup resolve(std::string_view path, bool follow_last) const;
     Node& directory_for_writing(std::string_view path);
     void add(const LayerEntry& entry, Node& parent);
+
     void apply_whiteout(const std::string& path);
     void remember_removal(const std::string& path, const Node& node, bool replaced);
 
     std::shared_ptr<Node> root_ = std::make_shared<Node>();
     std::shared_ptr<std::vector<Removal>> removals_ = std::make_shared<std::vector<Removal>>();
     int layer_ = -1;
+    std::size_t entries_ = 0;
+    std::size_t implied_directories_ = 0;
 };
 
 }  // namespace imgcheck

@@ -31,6 +31,8 @@ struct Image {
     /// What could not be opened in a directory tree.
     Strings unreadable;
 
+    /// imgcheck runs inside it, so the runtime has already added whatever it adds.
+    bool is_running() const { return target.transport == Transport::in_place; }
     std::string instruction_of(int layer) const;
     /// "layer 3: RUN …", counting from 1. Empty for a directory tree.
     std::string describe_layer(int layer) const;

@@ -97,8 +97,9 @@ void push_image(const PatchedImage& image, const ImageSource& source, const Targ
     const Reference origin =
         source.target.transport == Transport::registry ? Reference::parse(source.target.location) : Reference();
     Repository repository(reference, options, origin.host == reference.host ? origin.repository : "");
-    for (const OutgoingBlob& layer : image.layers)
+    for (const OutgoingBlob& layer : image.layers) {
         repository.put_blob(layer.descriptor.digest, layer.descriptor.size, layer.open);
+    }
     repository.put_blob(image.config.descriptor.digest, image.config.descriptor.size, image.config.open);
     // Podman ignores HEALTHCHECK and SHELL in an image with OCI's types, so Docker's are kept.
     const OutgoingBlob manifest = image.manifest(has(source.manifest["mediaType"].text(), "docker"));
@@ -120,10 +121,12 @@ bool replaces_source(const Target& source, const Target& destination) {
 }  // namespace
 
 void check_destination(const Target& source, const Target& destination) {
-    if (source.is_directory_tree())
+    if (source.is_directory_tree()) {
         fail("--output needs an image, and {} is a directory tree; use -f or --shell", source.text);
-    if (replaces_source(source, destination))
+    }
+    if (replaces_source(source, destination)) {
         fail("{} is the source, which is never changed; choose another name", destination.text);
+    }
     const std::string& path = destination.location;
     std::error_code ignored;
     if (destination.transport == Transport::oci && path_exists(path) && !path_exists(join_path(path, "oci-layout")) &&

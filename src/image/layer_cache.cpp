@@ -43,8 +43,9 @@ LayerCache::LayerCache(std::string directory, std::uint64_t size_limit)
 
 std::string LayerCache::default_directory() {
     const Environment environment = Environment::of_this_process();
-    if (environment.get("XDG_CACHE_HOME").starts_with('/'))
+    if (environment.get("XDG_CACHE_HOME").starts_with('/')) {
         return join_path(environment.get("XDG_CACHE_HOME"), "imgcheck");
+    }
     return environment.get("HOME").empty() ? "" : join_path(environment.get("HOME"), ".cache/imgcheck");
 }
 

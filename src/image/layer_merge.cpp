@@ -4,8 +4,8 @@
 // - A directory over a directory merges. Any other pairing replaces the old entry.
 // - A hard link takes its target's content as it is at that moment.
 // - Runtimes differ on `lib/x` with no `lib/` entry over a lower link `/lib`. It is followed here: an image in which
-// the
-//   link were hidden would rarely start at all.
+//   the link were hidden would rarely start at all.
+#include "image/budget.hpp"
 #include "image/file_tree.hpp"
 #include "image/limits.hpp"
 #include "support/error.hpp"
@@ -46,7 +46,12 @@ Node& FileTree::directory_for_writing(std::string_view path) {
             real.clear();
             continue;
         }
-        if (!child || !child->is_directory()) child = std::make_shared<Node>(Node{.layer = layer_});
+        if (!child || !child->is_directory()) {
+            if (++implied_directories_ > limits::implied_directories) {
+                fail("the image is past the limit of {} directories that have no entry", limits::implied_directories);
+            }
+            child = std::make_shared<Node>(Node{.layer = layer_});
+        }
         directory = &unshared(child);
         real.append("/").append(name);
         if (real.size() > limits::path_length) fail("the path {} is too long", shortened(real, 80));
@@ -57,7 +62,7 @@ Node& FileTree::directory_for_writing(std::string_view path) {
 void FileTree::remember_removal(const std::string& path, const Node& node, bool replaced) {
     if (node.layer < layer_ && (node.elf() || (node.is_symlink() && has(base_name(path), ".so")))) {
         if (removals_.use_count() > 1) removals_ = std::make_shared<std::vector<Removal>>(*removals_);
-        removals_->push_back({path, node.layer, layer_, replaced});
+        removals_->push_back({path, layer_, replaced});
     }
     for (const auto& [name, child] : node.children) remember_removal(join_path(path, name), *child, false);
 }
@@ -93,6 +98,9 @@ void FileTree::add(const LayerEntry& entry, Node& parent) {
 
 void FileTree::apply(const LayerFacts& layer) {
     ++layer_;
+    // A layer that occurs twice is read once, so its budget has counted it once.
+    entries_ += layer.entries.size();
+    check_entry_count(entries_);
     for (const LayerEntry& entry : layer.entries) {
         if (is_whiteout(entry)) apply_whiteout(entry.path);
     }

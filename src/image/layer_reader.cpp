@@ -34,32 +34,16 @@ private:
     std::uint64_t size_ = 0;
 };
 
-std::size_t memory_of(const LayerEntry& entry) {
-    std::size_t size = sizeof entry + entry.path.size() + entry.link_target.size();
-    if (!entry.body) return size;
-    size += sizeof(FileBody) + entry.body->text.size();
-    if (const auto& elf = entry.body->elf) {
-        size += elf->import_names.size() + 8 * (elf->imports.size() + elf->exports.size());
-        for (const SymbolVersion& version : elf->versions)
-            size += sizeof version + version.name.size() + version.file.size();
-        for (const std::string& name : elf->needed) size += sizeof(std::string) + name.size();
-    }
-    return size;
-}
-
 class EntryParser {
 public:
     EntryParser(TarReader& tar, const ExtraRanges& also_keep, LayerPass& pass)
         : tar_(tar), also_keep_(also_keep), pass_(pass) {}
 
-    void read_all() {
-        std::size_t memory = 0;
+    void read_all(Budget& budget) {
         while (std::optional<LayerEntry> entry = tar_.next_entry()) {
             if (entry->size > 0) entry->body = read_body(*entry);
-            memory += memory_of(*entry);
+            budget.spend(*entry);
             pass_.facts.entries.push_back(std::move(*entry));
-            if (pass_.facts.entries.size() > limits::entries) fail("it has more than {} entries", limits::entries);
-            if (memory > limits::facts_size) fail("its names and symbols exceed {}", human_size(limits::facts_size));
         }
     }
 
@@ -79,8 +63,6 @@ private:
     }
 
     ElfFacts read_elf(const LayerEntry& entry) {
-        // The holes of a sparse file cost nothing to store, so the limit on expansion does not see them.
-        if (entry.size > limits::elf_size) return {.defect = "the file is implausibly large"};
         const std::size_t position = pass_.facts.entries.size();
         std::vector<ByteRange> extra =
             also_keep_.contains(position) ? also_keep_.at(position) : std::vector<ByteRange>();
@@ -108,7 +90,7 @@ private:
 LayerPass read_layer(Reader& stored, const PassOptions& options) {
     LayerPass pass;
     HashingReader hashed(stored, options.count);
-    Decompressed layer(hashed);
+    Decompressed layer(hashed, options.has_spare_core);
     pass.compression = layer.compression();
     const bool hashes_content = options.wants_diff_id && pass.compression != Compression::none;
     Sha256 content_hash;
@@ -119,7 +101,8 @@ LayerPass read_layer(Reader& stored, const PassOptions& options) {
     };
     try {
         TarReader tar(next_chunk);
-        EntryParser(tar, options.also_keep, pass).read_all();
+        Budget own_budget;
+        EntryParser(tar, options.also_keep, pass).read_all(options.budget ? *options.budget : own_budget);
         while (!next_chunk().empty()) {  // a tar reader stops before the last byte
         }
     } catch (const Error& error) {

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "binary/byte_source.hpp"
+#include "image/budget.hpp"
 #include "image/decompressor.hpp"
 #include "image/layer_facts.hpp"
 
@@ -33,9 +34,12 @@ struct PassOptions {
     bool wants_diff_id = false;
     ExtraRanges also_keep;
     ByteCounter count;
+    SpareCore has_spare_core;
+    /// The image's, or null for one that only this pass draws on.
+    Budget* budget = nullptr;
 };
 
-/// Streams a layer once. Reading and hashing, inflating, and parsing each have a thread.
+/// Streams a layer once. Reading and hashing, inflating, and parsing each have a thread once a core is spare.
 LayerPass read_layer(Reader& stored, const PassOptions& options = {});
 
 }  // namespace imgcheck

@@ -7,15 +7,17 @@ namespace imgcheck::limits {
 
 constexpr std::size_t layers = 2048;
 constexpr std::size_t entries = 10'000'000;
+/// Those that only occur in other entries' paths.
+constexpr std::size_t implied_directories = 1'000'000;
 constexpr std::size_t path_length = 4096;
 constexpr std::size_t path_depth = 256;
 /// The kernel's own limit.
 constexpr int link_depth = 40;
 /// Of one manifest, index or configuration.
 constexpr std::size_t metadata_size = std::size_t{16} << 20;
-/// Of what is remembered about one layer: names, symbols and text.
+/// Of what is remembered about one image: names, symbols and text.
 constexpr std::size_t facts_size = std::size_t{2} << 30;
-constexpr std::uint64_t elf_size = std::uint64_t{64} << 30;
+
 /// A layer may inflate to `free_expansion` bytes, plus `expansion_ratio` times its stored size.
 constexpr std::uint64_t free_expansion = std::uint64_t{8} << 30;
 constexpr std::uint64_t expansion_ratio = 100;

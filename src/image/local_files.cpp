@@ -75,11 +75,13 @@ protected:
     template <typename ReadMember>
     void index(TarReader& tar, ReadMember read_member) {
         for (std::size_t count = 0; const std::optional<LayerEntry> entry = tar.next_entry(); ++count) {
-            if (count > 32 * limits::layers)
+            if (count > 32 * limits::layers) {
                 fail("it is not an image: it holds too many files; unpack it and use rootfs:DIR");
+            }
             if (entry->kind == EntryKind::file) members_[entry->path] = read_member(*entry);
-            if (!entry->link_target.empty())
+            if (!entry->link_target.empty()) {
                 links_[entry->path] = fold_path(join_path(dir_name(entry->path), entry->link_target));
+            }
         }
     }
 
@@ -145,18 +147,20 @@ private:
         }
         const std::string digest = digest_in_name(entry.path);
         if (SharedFacts known = options_.cache ? options_.cache->find(digest) : nullptr) {
+            budget_.spend(*known);
             return {.size = entry.size, .layer = PassedLayer{std::move(known), {.digest = digest, .size = entry.size}}};
         }
         const auto count = [this](std::uint64_t bytes) {
             if (options_.progress) options_.progress(done_ += bytes, 0);
         };
-        LayerPass pass = read_layer(tar, {.wants_diff_id = digest.empty(), .count = count});
+        LayerPass pass = read_layer(tar, {.wants_diff_id = digest.empty(), .count = count, .budget = &budget_});
         auto facts = std::make_shared<const LayerFacts>(std::move(pass.facts));
         if (options_.cache && pass.failure.empty() && pass.wanted.empty()) options_.cache->store(pass.digest, facts);
         return {.size = entry.size, .layer = PassedLayer{std::move(facts), std::move(pass)}};
     }
 
     SourceOptions options_;
+    Budget budget_;
     std::uint64_t document_bytes_ = 0;
     std::atomic<std::uint64_t> done_ = 0;
 };

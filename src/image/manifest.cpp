@@ -22,8 +22,9 @@ constexpr const char* native_platform = "linux/amd64";
 
 Descriptor descriptor_of(const Json& entry) {
     const std::string& digest = entry["digest"].text();
-    if (!is_sha256_digest(digest))
+    if (!is_sha256_digest(digest)) {
         fail("the manifest has the digest `{}`, which is not SHA-256", shortened(digest, 80));
+    }
     return {.digest = digest,
             .size = static_cast<std::uint64_t>(entry["size"].number()),
             .media_type = entry["mediaType"].text(),
@@ -61,8 +62,9 @@ const Json& choose_platform(const Json& index, const std::string& platform) {
         last = &entry;
     }
     if (!last) fail("the index lists no image");
-    if (std::ranges::all_of(offered, [](const std::string& one) { return one.starts_with("windows"); }))
+    if (std::ranges::all_of(offered, [](const std::string& one) { return one.starts_with("windows"); })) {
         refuse_windows();
+    }
     if (offered.size() == 1 && platform.empty()) return *last;
     fail("there is no image for {}; --platform can choose {}", platform.empty() ? native_platform : platform,
          listing(offered, 10, "or"));
@@ -79,7 +81,7 @@ void read_config(ImageSource& source, const Descriptor& blob, const std::string&
         fail("the image is for {}, not {}", platform_of(source.config), platform);
     }
     const Strings diff_ids = source.config["rootfs"]["diff_ids"].texts();
-    if (source.layers.size() > limits::layers) fail("it has more than {} layers", limits::layers);
+    if (source.layers.size() > limits::layers) fail("it is past the limit of {} layers", limits::layers);
     if (diff_ids.size() != source.layers.size()) {
         fail("the manifest has {} but the configuration has {}", counted(source.layers.size(), "layer"),
              diff_ids.size());
@@ -109,8 +111,9 @@ void read_manifest_tree(ImageSource& source, Json manifest, const std::string& p
         manifest = Json::parse(source.blobs->read_manifest(descriptor_of(choose_platform(manifest, platform))),
                                "the manifest");
     }
-    if (manifest["schemaVersion"].number() == 1)
+    if (manifest["schemaVersion"].number() == 1) {
         fail("its manifest has the obsolete schema 1; push it again with a current tool");
+    }
     if (!manifest["config"].is_object()) fail("it is not a container image: its manifest has no configuration");
     for (const Json& layer : manifest["layers"].items()) source.layers.push_back(descriptor_of(layer));
     read_config(source, descriptor_of(manifest["config"]), platform);
@@ -131,8 +134,9 @@ Json select_tag(const Json& index, const std::string& tag) {
         }
     }
     const auto differs = [&](const Json& entry) { return entry["digest"].text() != chosen.front()["digest"].text(); };
-    if (tag.empty() ? names.size() > 1 && std::ranges::any_of(chosen, differs) : chosen.empty())
+    if (tag.empty() ? names.size() > 1 && std::ranges::any_of(chosen, differs) : chosen.empty()) {
         fail_choice(names, tag);
+    }
     return Json::Object{{"manifests", std::move(chosen)}};
 }
 
@@ -145,12 +149,14 @@ void read_docker_manifest(ImageSource& source, const Json& entries, const std::s
         const std::string number = fmt::format("@{}", position++);
         Strings own = entry["RepoTags"].texts();
         append(names, own.empty() ? Strings{number} : own);
-        if (tag == number || std::ranges::any_of(own, [&](const auto& name) { return is_same_name(name, tag); }))
+        if (tag == number || std::ranges::any_of(own, [&](const auto& name) { return is_same_name(name, tag); })) {
             chosen = &entry;
+        }
     }
     if (!chosen) fail_choice(names, tag);
-    for (const std::string& file : (*chosen)["Layers"].texts())
+    for (const std::string& file : (*chosen)["Layers"].texts()) {
         source.layers.push_back({.digest = digest_in_name(file), .file = file});
+    }
     const std::string& config = (*chosen)["Config"].text();
     read_config(source, {.digest = digest_in_name(config), .file = config}, platform);
     for (Descriptor& layer : source.layers) layer.size = source.blobs->local_size(layer).value_or(0);

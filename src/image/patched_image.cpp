@@ -1,5 +1,6 @@
 #include "image/patched_image.hpp"
 
+#include "image/gzip.hpp"
 #include "image/tar_writer.hpp"
 #include "support/sha256.hpp"
 

@@ -3,8 +3,21 @@
 #include <utility>
 
 namespace imgcheck {
+namespace {
 
-Prefetcher::Prefetcher(Reader& source) : thread_([this, &source] { produce(source); }) {}
+/// Leaves the chunk shorter than `size` only at the end of the stream, and empty after a failure, which it returns.
+std::exception_ptr fill_chunk(Reader& source, std::string& chunk, std::size_t size) {
+    try {
+        chunk.resize(size);
+        chunk.resize(source.fill(chunk));
+        return nullptr;
+    } catch (...) {
+        chunk.clear();
+        return std::current_exception();
+    }
+}
+
+}  // namespace
 
 Prefetcher::~Prefetcher() {
     {
@@ -12,10 +25,10 @@ Prefetcher::~Prefetcher() {
         abandoned_ = true;
     }
     changed_.notify_all();
-    thread_.join();
+    if (thread_.joinable()) thread_.join();
 }
 
-void Prefetcher::produce(Reader& source) {
+void Prefetcher::produce() {
     for (bool ended = false; !ended;) {
         {
             std::unique_lock lock(mutex_);
@@ -24,14 +37,7 @@ void Prefetcher::produce(Reader& source) {
             if (abandoned_) return;
         }
         std::string& chunk = chunks_.at(produced_ % chunk_count);
-        std::exception_ptr failure;
-        try {
-            chunk.resize(chunk_size);
-            chunk.resize(source.fill(chunk));
-        } catch (...) {
-            failure = std::current_exception();
-            chunk.clear();
-        }
+        const std::exception_ptr failure = fill_chunk(source_, chunk, chunk_size);
         ended = chunk.size() < chunk_size;
         {
             const std::lock_guard lock(mutex_);
@@ -43,18 +49,33 @@ void Prefetcher::produce(Reader& source) {
     }
 }
 
-std::string_view Prefetcher::peek() {
-    if (!unread_.empty()) return unread_;
+std::string_view Prefetcher::read_on_demand() {
+    std::string& chunk = chunks_.front();
+    failure_ = fill_chunk(source_, chunk, on_demand_size);
+    ended_ = chunk.size() < on_demand_size;
+    if (failure_) std::rethrow_exception(failure_);
+    return chunk;
+}
+
+std::string_view Prefetcher::take_produced() {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return ended_ || taken_ < produced_; });
     if (taken_ == produced_) {
         if (failure_) std::rethrow_exception(failure_);
         return {};
     }
-    unread_ = chunks_.at(taken_++ % chunk_count);
+    const std::string_view chunk = chunks_.at(taken_++ % chunk_count);
     lock.unlock();
     changed_.notify_all();
-    return unread_;
+    return chunk;
+}
+
+std::string_view Prefetcher::peek() {
+    if (!unread_.empty()) return unread_;
+    if (!thread_.joinable() && !ended_ && (!has_spare_core_ || has_spare_core_())) {
+        thread_ = std::thread([this] { produce(); });
+    }
+    return unread_ = thread_.joinable() || ended_ ? take_produced() : read_on_demand();
 }
 
 std::string_view Prefetcher::next() {

@@ -9,10 +9,15 @@
 
 namespace imgcheck {
 
-/// Reads a stream ahead on a thread of its own, so that the stages of a pipeline overlap.
+/// Whether another thread would find a core to run on. If it is empty, one always would.
+using SpareCore = std::function<bool()>;
+
+/// Reads a stream ahead on a thread of its own, so that the stages of a pipeline overlap. Until a core is spare it
+/// reads on demand instead, which saves switching threads and keeps each chunk in the core's cache.
 class Prefetcher : public Reader {
 public:
-    explicit Prefetcher(Reader& source);
+    explicit Prefetcher(Reader& source, SpareCore has_spare_core = {})
+        : source_(source), has_spare_core_(std::move(has_spare_core)) {}
     ~Prefetcher() override;
 
     /// The next chunk, valid until the following call. It is empty at the end. The source's failure is rethrown here.
@@ -23,10 +28,16 @@ public:
     void drain();
 
 private:
-    void produce(Reader& source);
+    void produce();
+    std::string_view read_on_demand();
+    std::string_view take_produced();
 
     static constexpr std::size_t chunk_size = 512 << 10;
     static constexpr std::size_t chunk_count = 16;
+    static constexpr std::size_t on_demand_size = 128 << 10;
+
+    Reader& source_;
+    SpareCore has_spare_core_;
 
     std::array<std::string, chunk_count> chunks_;
     std::mutex mutex_;

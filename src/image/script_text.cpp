@@ -56,8 +56,9 @@ std::string reduce_command(std::span<const std::string> command) {
             const bool is_syntax = is_one_of(word, {"]", "]]", ">", "in", "{", "}", "!", "=", "==", "!="});
             const bool keep = (is_name || is_syntax || looks_like_path(word)) && !has_opaque_command(word);
             kept.emplace_back(keep && !follows_secret ? word : unknown_word);
-            if (is_name && takes_names(word))
+            if (is_name && takes_names(word)) {
                 names_left = is_one_of(word, {"if", "then", "else", "do", "exec"}) ? 1 : 3;
+            }
         }
         follows_secret = word.starts_with('-') && is_secret_name(word);
         if (word.starts_with('-') && !is_one_of(word, {"--", "-m", "-n", "--name", "-u", "--no-capture-output"})) {

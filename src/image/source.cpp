@@ -66,8 +66,9 @@ std::string BlobStore::read_manifest(const Descriptor& manifest) { return read_v
 
 std::string BlobStore::read_verified(const Descriptor& blob, std::string_view subject) {
     std::string bytes = open(blob)->read_all(limits::metadata_size, subject);
-    if (!blob.digest.empty() && sha256_digest(bytes) != blob.digest)
+    if (!blob.digest.empty() && sha256_digest(bytes) != blob.digest) {
         fail("{} does not match its digest {}", subject, blob.digest);
+    }
     return bytes;
 }
 

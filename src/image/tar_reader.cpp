@@ -77,8 +77,9 @@ TarReader::~TarReader() = default;
 void TarReader::open() {
     archive_read_support_format_tar(archive_.get());
     archive_read_set_format_option(archive_.get(), "tar", "mac-ext", nullptr);
-    if (archive_read_open2(archive_.get(), this, nullptr, Callbacks::read, Callbacks::skip, nullptr) == ARCHIVE_OK)
+    if (archive_read_open2(archive_.get(), this, nullptr, Callbacks::read, Callbacks::skip, nullptr) == ARCHIVE_OK) {
         return;
+    }
     if (failure_) std::rethrow_exception(failure_);
     if (!is_empty_) fail("it is not a tar archive");
 }
@@ -129,9 +130,16 @@ std::string_view TarReader::next_block() {
         block_offset_ = status == ARCHIVE_EOF ? size_ : static_cast<std::uint64_t>(offset);
     }
     static const std::string zeros(64 << 10, '\0');
-    std::string_view part = position_ < block_offset_ ? std::string_view(zeros).substr(0, block_offset_ - position_)
-                                                      : std::exchange(block_, {});
+    const bool is_hole = position_ < block_offset_;
+    std::string_view part =
+        is_hole ? std::string_view(zeros).substr(0, block_offset_ - position_) : std::exchange(block_, {});
     part = part.substr(0, size_ - position_);
+    // Holes cost nothing to store, so the decompressor's limit does not see them.
+    hole_bytes_ += is_hole ? part.size() : 0;
+    if (hole_bytes_ > limits::free_expansion) {
+        fail("its sparse files have more than {} of holes, which is past the limit on expansion",
+             human_size(limits::free_expansion));
+    }
     position_ += part.size();
     return part;
 }

@@ -46,6 +46,7 @@ private:
     std::uint64_t size_ = 0;
     std::uint64_t position_ = 0;
     std::uint64_t block_offset_ = 0;
+    std::uint64_t hole_bytes_ = 0;
     std::string_view block_;
     std::string_view unread_;
 };

@@ -10,8 +10,6 @@ struct archive;
 
 namespace imgcheck {
 
-using Sink = std::function<void(std::string_view bytes)>;
-
 /// Writes a reproducible tar: entries belong to root and have no time.
 class TarWriter {
 public:
@@ -29,8 +27,5 @@ private:
     std::exception_ptr failure_;
     std::unique_ptr<archive, int (*)(archive*)> archive_;
 };
-
-void copy_stream(Reader& from, const Sink& to);
-std::string gzip(std::string_view bytes);
 
 }  // namespace imgcheck

@@ -56,8 +56,9 @@ public:
         // What libraries open by themselves comes at first use, after all that the program loads.
         for (std::size_t i = 0; follower && i < result_.objects.size(); ++i) {
             if (result_.objects[i].unloaded) continue;
-            for (const Load& load : follower(result_.objects[i], result_.load_of(result_.objects[i].attempt)))
+            for (const Load& load : follower(result_.objects[i], result_.load_of(result_.objects[i].attempt))) {
                 open(load);
+            }
         }
     }
 
@@ -160,8 +161,9 @@ private:
             if (version.file.empty() || version.weak || !names_.contains(version.file)) continue;
             const int provider = names_.at(version.file);
             const ElfFacts& library = *object(provider).elf;
-            if (!library.unread.empty() || !library.defines_versions() || library.defines_version(version.name))
+            if (!library.unread.empty() || !library.defines_versions() || library.defines_version(version.name)) {
                 continue;
+            }
             report({.kind = Problem::Kind::missing_version,
                     .requester = index,
                     .name = version.file,

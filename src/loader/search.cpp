@@ -34,8 +34,9 @@ std::string defect_of_library(const Node& node, bool by_dlopen) {
     if (!elf) return "invalid ELF header";
     if (!elf->header_defect.empty()) return elf->header_defect;
     if (!elf->defect.empty()) return elf->defect;
-    if (elf->type != ET_DYN)
+    if (elf->type != ET_DYN) {
         return elf->type == ET_EXEC ? "cannot dynamically load executable" : "only ET_DYN and ET_EXEC can be loaded";
+    }
     if (elf->is_pie) return "cannot dynamically load position-independent executable";
     if (!elf->has_dynamic_section && elf->unread.empty()) return "object file has no dynamic section";
     return by_dlopen && elf->no_dlopen ? "shared object cannot be dlopen()ed" : "";
@@ -89,8 +90,9 @@ std::vector<Route> Search::glibc_routes(int requester) const {
     const ElfFacts& elf = *resolution_.object(requester).elf;
     for (int owner = requester; owner >= 0 && !elf.runpath;) {
         const LoadedObject& object = resolution_.object(owner);
-        if (object.elf->rpath && !object.elf->runpath)
+        if (object.elf->rpath && !object.elf->runpath) {
             routes.push_back({Via::rpath, owner, expand_list(*object.elf->rpath, ":", owner)});
+        }
         owner = object.by_dlopen ? 0 : object.parent;
     }
     routes.push_back({Via::environment, -1, expand_list(workload_.environment.get("LD_LIBRARY_PATH"), ":;", 0)});
@@ -106,8 +108,9 @@ std::vector<Route> Search::musl_routes(int requester) const {
         const LoadedObject& object = resolution_.object(owner);
         const std::string list = object.elf->runpath.value_or(object.elf->rpath.value_or(""));
         const bool is_void = has(replace_all(replace_all(list, "${ORIGIN}", ""), "$ORIGIN", ""), "$");
-        if (!is_void)
+        if (!is_void) {
             routes.push_back({object.elf->runpath ? Via::runpath : Via::rpath, owner, expand_list(list, ":\n", owner)});
+        }
         owner = object.by_dlopen ? 0 : object.parent;
     }
     routes.push_back({Via::system, -1, defaults_});
@@ -126,8 +129,9 @@ Strings Search::candidates(const Route& route, const std::string& name, int requ
     for (const std::string& entry : route.directories) {
         const std::string directory = join_path(workload_.working_directory, entry);
         if (!resolution_.is_musl && system_.tree.exists(directory + "/glibc-hwcaps")) {
-            for (const std::string& level : hardware_levels(machine_))
+            for (const std::string& level : hardware_levels(machine_)) {
                 paths.push_back(fmt::format("{}/glibc-hwcaps/{}/{}", directory, level, name));
+            }
         }
         paths.push_back(join_path(directory, name));
     }
@@ -158,8 +162,9 @@ SearchResult Search::find(const std::string& name, int requester, bool by_dlopen
                 result.route = {route.via, route.owner, {dir_name(path)}};
                 return result;
             }
-            if (result.file.is_loop && system_.tree.is_directory(dir_name(path)))
+            if (result.file.is_loop && system_.tree.is_directory(dir_name(path))) {
                 break;  // glibc abandons this one list
+            }
         }
         if (route.via == Via::cache || !route.directories.empty()) result.tried.push_back(std::move(route));
     }

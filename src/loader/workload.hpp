@@ -27,6 +27,9 @@ struct Load {
     Strings recover_from;
 };
 
+/// What the interpreter that imports an extension module supplies to it.
+inline Strings python_symbols() { return {"Py*", "_Py*"}; }
+
 /// One process, as data.
 struct Workload {
     std::string executable;

@@ -41,8 +41,9 @@ Catalog::Catalog(const FileTree& tree) {
     tree.walk("/", [&](const std::string& path, const Node& node) {
         const std::string_view name = std::string_view(path).substr(path.rfind('/') + 1);
         if (node.is_directory()) {
-            if (name.ends_with(".dist-info") || name.ends_with(".egg-info") || name == "conda-meta")
+            if (name.ends_with(".dist-info") || name.ends_with(".egg-info") || name == "conda-meta") {
                 package_records.push_back(path);
+            }
             if (name == "packages" && node.children.contains("CUDA")) julia_depots.push_back(dir_name(path));
             if (!is_scratch(path, node)) return true;
             tree.walk(path, [&](const std::string& inner, const Node& file) {
@@ -54,11 +55,22 @@ Catalog::Catalog(const FileTree& tree) {
         if (has(name, ".so")) libraries.emplace(name, path);
         if (name.ends_with(".py") && node.body && has(node.body->text, "import ")) python_sources.push_back(path);
         if (node.elf()) elf_files.emplace_back(path, node.elf());
-        if (is_interpreter_name(name) && dir_name(path).ends_with("/bin") && !is_tool_path(path))
+        if (is_interpreter_name(name) && dir_name(path).ends_with("/bin") && !is_tool_path(path)) {
             interpreters.push_back(path);
+        }
         if (is_one_of(name, {"ptxas", "nvcc", "libdevice.10.bc"})) compiler_files.push_back(path);
         return true;
     });
+}
+
+std::span<const ElfFile> Catalog::elf_files_in(const std::string& directory) const {
+    // The walk finishes `a/` before it comes to `a-1`, so a slash sorts before everything else.
+    const auto rank = [](char c) { return c == '/' ? 0 : static_cast<unsigned char>(c); };
+    const auto first = std::ranges::partition_point(elf_files, [&](const ElfFile& file) {
+        return std::ranges::lexicographical_compare(file.first, directory, {}, rank, rank);
+    });
+    return {first, std::find_if(first, elf_files.end(),
+                                [&](const ElfFile& file) { return !is_within(file.first, directory); })};
 }
 
 Strings Catalog::libraries_like(std::string_view pattern) const {

@@ -38,9 +38,10 @@ Launcher::Launcher(const FileTree& tree, const Environment& environment, const s
     for (const auto& [name, value] : environment.variables()) state_.exported.insert(name);
 }
 
+std::string Launcher::current_script() const { return state_.source.empty() ? "the image's command" : state_.source; }
+
 void Launcher::doubt() {
-    if (start_.unclear_script.empty())
-        start_.unclear_script = state_.source.empty() ? "the image's command" : state_.source;
+    if (start_.unclear_script.empty()) start_.unclear_script = current_script();
 }
 
 void Launcher::assign(const std::string& name, const std::optional<std::string>& value) {
@@ -53,8 +54,7 @@ void Launcher::assign(const std::string& name, const std::optional<std::string>&
         return;
     }
     state_.unknown.erase(name);
-    if (*value != state_.variables.get(name))
-        start_.set_by[name] = state_.source.empty() ? "the image's command" : state_.source;
+    if (*value != state_.variables.get(name)) start_.set_by[name] = current_script();
     state_.variables.set(name, *value);
 }
 
@@ -109,8 +109,9 @@ void Launcher::source(const std::string& path, const Strings& arguments) {
 void Launcher::read_profiles(bool is_login) {
     const std::string home = state_.variables.get("HOME");
     Strings files{"/etc/bash.bashrc", home + "/.bashrc"};
-    if (is_login)
+    if (is_login) {
         files = {"/etc/profile", home + (tree_.exists(home + "/.bash_profile") ? "/.bash_profile" : "/.profile")};
+    }
     for (const std::string& file : files) read_script(tree_.text(file), file);
 }
 
@@ -134,8 +135,9 @@ void Launcher::run_shell(const Strings& command) {
         read_script(reduce_shell_script(rest.front()), state_.source);
     } else if (base_name(rest.front()) == "nvidia_entrypoint.sh") {
         // NVIDIA's own loops over an array, which is not among the forms that are followed.
-        for (const std::string& part : tree_.glob(dir_name(tree_.real_path(rest.front())) + "/entrypoint.d/*.sh"))
+        for (const std::string& part : tree_.glob(dir_name(tree_.real_path(rest.front())) + "/entrypoint.d/*.sh")) {
             source(part, {});
+        }
         run(rest.size() > 1 ? Strings(rest.begin() + 1, rest.end()) : Strings{"bash"});
     } else {
         const std::string path = join_path(state_.directory, rest.front());
@@ -150,8 +152,9 @@ bool Launcher::unwrap(Strings& command) {
     if (is_one_of(name, {"tini", "tini-static", "dumb-init", "catatonit", "nohup", "exec", "time", "env", "setpriv",
                          "stdbuf"})) {
         drop_front(command, 1);
-        if (const std::string unset = name == "env" ? take_option(command, {"-u"}) : ""; !unset.empty())
+        if (const std::string unset = name == "env" ? take_option(command, {"-u"}) : ""; !unset.empty()) {
             state_.variables.unset(unset);
+        }
         drop_flags(command);
         for (; !command.empty() && has(command.front(), "="); drop_front(command, 1)) {
             export_value(std::string(before(command.front(), "=")), std::string(after(command.front(), "=")));

@@ -18,8 +18,6 @@ public:
     Start finish(std::string manner);
 
 private:
-    /// Whether a branch is taken.
-    enum class Truth : std::uint8_t { no, maybe, yes };
     class Script;
 
     void read_script(std::string_view text, const std::string& path);
@@ -32,6 +30,14 @@ private:
     void assign(const std::string& name, const std::optional<std::string>& value);
     void export_value(const std::string& name, const std::string& value);
     void doubt();
+    std::string current_script() const;
+
+    void assign_word(const std::string& word, bool exports);
+    Strings expand_all(const Strings& words) const;
+    /// False if it is not a command of the shell itself.
+    bool run_builtin(const Strings& words);
+    /// Whether it could be followed and has arguments, as an `exec` that replaces the shell does.
+    bool run_external(const Strings& words);
 
     const FileTree& tree_;
     ShellState state_;

@@ -1,7 +1,7 @@
 // The control flow of shell scripts, as far as it can be decided from the image's files and variables.
 #include "packages/launcher.hpp"
+#include "packages/shell_test.hpp"
 #include "support/lists.hpp"
-#include "support/path.hpp"
 #include "support/shell.hpp"
 
 namespace imgcheck {
@@ -28,9 +28,6 @@ private:
         Strings values;
         std::size_t body = 0;
     };
-
-    static Truth negated(Truth truth) { return truth == Truth::maybe ? truth : truth_of(truth == Truth::no); }
-    static Truth truth_of(bool value) { return value ? Truth::yes : Truth::no; }
 
     Truth reachability() const { return std::ranges::min(blocks_, {}, &Block::runs).runs; }
 
@@ -62,8 +59,9 @@ private:
 
     bool keyword(const std::string& token) {
         if (!is_one_of(token, {"if", "elif", "else", "then", "do", "while", "until", "case", "{", "for", "fi", "esac",
-                               "}", "done"}))
+                               "}", "done"})) {
             return false;
+        }
         ++at_;
         if (token == "if") blocks_.emplace_back();
         if (is_one_of(token, {"if", "elif", "else"}) && blocks_.size() > 1) branch(token != "else");
@@ -128,63 +126,15 @@ private:
         return status;
     }
 
-    Truth test(const Strings& words) const {
-        Strings values;
-        for (const std::string& word : words) {
-            const std::optional<std::string> value = expand_word(word, state_);
-            if (!value) return Truth::maybe;
-            if (*value != "]" && *value != "]]") values.push_back(*value);
-        }
-        if (!values.empty() && values.front() == "!") return negated(test({words.begin() + 1, words.end()}));
-        if (values.size() == 1) return truth_of(!values[0].empty());
-        if (values.size() == 3 && is_one_of(values[1], {"=", "==", "!="}))
-            return truth_of((values[0] == values[2]) == (values[1] != "!="));
-        if (values.size() == 3 && is_one_of(values[1], {"-eq", "-ne", "-gt"}) && parse_number(values[0]) &&
-            parse_number(values[2])) {
-            const auto order = parse_number(values[0]) <=> parse_number(values[2]);
-            return truth_of(values[1] == "-gt" ? std::is_gt(order) : std::is_eq(order) == (values[1] == "-eq"));
-        }
-        if (values.size() != 2) return Truth::maybe;
-        if (values[0] == "-z" || values[0] == "-n") return truth_of(values[1].empty() == (values[0] == "-z"));
-        const std::string path = join_path(state_.directory, values[1]);
-        // The runtime adds devices and the driver.
-        if (!is_one_of(values[0], {"-d", "-f", "-e", "-r", "-x", "-s"}) ||
-            matches_any({"/dev/*", "/proc/*", "/sys/*", "*nvidia*"}, path)) {
-            return launcher_.tree_.is_directory(path) && values[0] == "-d" ? Truth::yes : Truth::maybe;
-        }
-        return truth_of(launcher_.tree_.exists(path));
-    }
-
-    void assign_word(const std::string& word, bool exports) {
-        const bool appends = before(word, "=").ends_with('+');
-        const std::string name(trim(before(word, "="), "+"));
-        if (!is_variable_name(name)) {
-            if (!word.starts_with('-')) launcher_.doubt();  // export $(cat .env)
-            return;
-        }
-        if (has(word, "="))
-            launcher_.assign(name, expand_word((appends ? "${" + name + "}" : "").append(after(word, "=")), state_));
-        if (exports) state_.exported.insert(name);
-    }
-
-    Strings expand_all(const Strings& words) const {
-        Strings values;
-        for (const std::string& word : words) {
-            if (is_one_of(trim(word, "\""), {"$@", "${@}", "$*"})) {
-                values.insert(values.end(), state_.arguments.begin() + 1, state_.arguments.end());
-            } else if (word != ">") {
-                values.push_back(expand_word(word, state_).value_or(""));
-            }
-        }
-        return values;
-    }
-
     Truth run_command(Strings words, Truth runs) {
         if (words.empty() || runs == Truth::no) return Truth::maybe;
-        if (words.front() == "!")
-            return negated(run_command({words.begin() + 1, words.end()}, runs)) == Truth::yes ? Truth::yes
-                                                                                              : Truth::maybe;
-        if (is_one_of(words.front(), {"[", "[[", "test"})) return test({words.begin() + 1, words.end()});
+        // The outcome of a command that ran is only assumed, so its negation is never a certain failure.
+        if (words.front() == "!") {
+            return std::max(negated(run_command({words.begin() + 1, words.end()}, runs)), Truth::maybe);
+        }
+        if (is_one_of(words.front(), {"[", "[[", "test"})) {
+            return shell_test({words.begin() + 1, words.end()}, state_, launcher_.tree_);
+        }
         launcher_.is_conditional_ = runs == Truth::maybe;
         const auto name =
             std::ranges::find_if(words, [](const std::string& word) { return !matches("[A-Za-z_]*=*", word); });
@@ -193,9 +143,11 @@ private:
         // Assignments before a command hold for that command only.
         const std::optional<ShellState> outer =
             words.empty() || assignments.empty() ? std::nullopt : std::optional(state_);
-        for (const std::string& word : assignments) assign_word(word, !words.empty());
-        const bool is_understood = words.empty() || builtin(words, runs);
-        if (!is_understood) external(words);
+        for (const std::string& word : assignments) launcher_.assign_word(word, !words.empty());
+        const bool is_understood = words.empty() || launcher_.run_builtin(words);
+        const bool is_replaced = !is_understood && launcher_.run_external(words) && words.front() == "exec";
+        const bool exits = !words.empty() && is_one_of(words.front(), {"exit", "return"}) && outer_shells_.empty();
+        has_ended_ = (is_replaced || exits) && runs == Truth::yes;
         if (outer) state_ = *outer;
         // In `cd /app && python x.py` the first command is expected to succeed; in a condition nothing can be assumed.
         return is_understood || !is_in_condition() ? Truth::yes : Truth::maybe;
@@ -206,53 +158,6 @@ private:
                                        [](const std::string& token) { return token == ";"; });
         return (at_ < tokens_.size() && tokens_[at_] == "||") ||
                (next != tokens_.end() && next + 1 != tokens_.end() && next[1] == "then");
-    }
-
-    bool builtin(const Strings& words, Truth runs) {
-        const std::string& name = words.front();
-        const Strings rest(words.begin() + 1, words.end());
-        const Strings values = expand_all(rest);
-        if (is_one_of(name, {"export", "declare", "local", "readonly", "typeset"})) {
-            for (const std::string& word : rest) assign_word(word, name == "export" || contains(rest, "-x"));
-        } else if (name == "unset") {
-            for (const std::string& variable : runs == Truth::yes ? rest : Strings()) state_.variables.unset(variable);
-            if (runs != Truth::yes && contains(rest, "LD_LIBRARY_PATH")) launcher_.doubt();
-        } else if ((name == "source" || name == ".") && !values.empty()) {
-            const std::string found =
-                has(values[0], "/") ? "" : launcher_.tree_.which(values[0], state_.variables.entries("PATH"));
-            if (values[0].empty()) launcher_.doubt();
-            launcher_.source(found.empty() ? join_path(state_.directory, values[0]) : found,
-                             {values.begin() + 1, values.end()});
-        } else if (name == "eval") {
-            // The stock .bashrc files evaluate these, and none of them touches the library path.
-            static const Strings harmless{"*conda*",    "*mamba*",        "*dircolors*",
-                                          "*lesspipe*", "*locale-check*", "*pyenv init*"};
-            if (!matches_any(harmless, join(rest, " "))) launcher_.doubt();
-            if (matches_any({"*conda shell.*", "*__conda_setup*"}, join(rest, " "))) launcher_.activate_conda("base");
-        } else if (is_one_of(base_name(name), {"conda", "mamba", "micromamba"}) && !values.empty() &&
-                   values[0] == "activate") {
-            launcher_.activate_conda(values.size() > 1 ? values[1] : "");
-        } else if (name == "cd" && !values.empty()) {
-            state_.directory = fold_path(join_path(state_.directory, values[0]));
-        } else if (name == "exit" || name == "return") {
-            has_ended_ = runs == Truth::yes && outer_shells_.empty();
-        } else {
-            return is_one_of(name, {"set", "shopt", "echo", "printf", "true", ":", "trap", "umask", "ulimit"});
-        }
-        return true;
-    }
-
-    void external(const Strings& words) {
-        static const Strings installers{"pip* install *", "* -m pip install *", "uv pip install *", "uv sync*",
-                                        "apt* install *", "conda install *",    "*mamba install *", "ln *.so*",
-                                        "cp *.so*",       "ln *lib*",           "ldconfig /*"};
-        const Strings command = expand_all(words);
-        if (matches_any(installers, join(words, " ")) && launcher_.start_.installing_script.empty()) {
-            launcher_.start_.installing_script = state_.source.empty() ? "the image's command" : state_.source;
-        }
-        if (command.empty() || command.front().empty()) return;
-        launcher_.run(command);
-        has_ended_ = words.front() == "exec" && command.size() > 1 && !launcher_.is_conditional_;
     }
 
     Launcher& launcher_;

@@ -41,9 +41,8 @@ Packages::Packages(const FileTree& tree, const Strings& records) {
     for (const std::string& record : records) {
         if (base_name(record) == "conda-meta") {
             for (const std::string& file : tree.glob(record + "/*.json")) {
-                const Node* node = tree.find(file).node;
                 read(tree, tree.text(file),
-                     {.manager = Manager::conda, .root = dir_name(record), .layer = node ? node->layer : 0});
+                     {.manager = Manager::conda, .root = dir_name(record), .layer = tree.layer_of(file)});
             }
             continue;
         }
@@ -51,17 +50,19 @@ Packages::Packages(const FileTree& tree, const Strings& records) {
         std::string lines(tree.text(metadata));
         // Images that are trimmed for size may keep only the directory.
         const std::string name = base_name(record).substr(0, base_name(record).rfind('.'));
-        if (lines.empty())
+        if (lines.empty()) {
             lines = fmt::format("{}{} {}\n", package_lines::package, before(name, "-"), before(after(name, "-"), "-"));
-        const Node* node = tree.find(tree.exists(metadata) ? metadata : record).node;
+        }
+
         read(tree, lines.append(tree.text(record + "/RECORD")),
-             {.root = dir_name(record), .layer = node ? node->layer : 0});
+             {.root = dir_name(record), .layer = tree.layer_of(tree.exists(metadata) ? metadata : record)});
     }
 
     const std::size_t first_deb = all_.size();
     read(tree, tree.text("/var/lib/dpkg/status"), {.manager = Manager::dpkg, .root = "/"});
-    for (const std::string& file : tree.glob("/var/lib/dpkg/status.d/*"))
+    for (const std::string& file : tree.glob("/var/lib/dpkg/status.d/*")) {
         read(tree, tree.text(file), {.manager = Manager::dpkg, .root = "/"});
+    }
     for (std::size_t i = first_deb; i < all_.size(); ++i) {
         for (const char* suffix : {"", ":amd64", ":arm64"}) {
             add_lines(tree, tree.text(fmt::format("/var/lib/dpkg/info/{}{}.list", all_[i].name, suffix)), all_[i]);
@@ -124,8 +125,9 @@ const Package* Packages::find(const Strings& roots, std::string_view pattern) co
     for (const std::string& root : roots) {
         const Package* best = nullptr;
         for (const Package& package : all_) {
-            if (package.root == root && matches(pattern, package.name) && (!best || package.layer > best->layer))
+            if (package.root == root && matches(pattern, package.name) && (!best || package.layer > best->layer)) {
                 best = &package;
+            }
         }
         if (best) return best;
     }

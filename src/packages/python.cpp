@@ -55,8 +55,9 @@ std::string assigned_value(std::string_view text, std::string_view name) {
         if ((at > 0 && is_name_char(text[at - 1])) || rest.empty() || is_name_char(rest.front())) continue;
         if (rest.starts_with(':') && has(rest, "=")) rest = after(rest, "=");
         rest = trim(rest.starts_with('\'') || rest.starts_with('"') ? rest.substr(1) : rest, " \t=:,");
-        if (rest.starts_with('\'') || rest.starts_with('"'))
+        if (rest.starts_with('\'') || rest.starts_with('"')) {
             return std::string(before(rest.substr(1), rest.substr(0, 1)));
+        }
         return std::string(trim(rest.substr(0, rest.find_first_of(",)}"))));
     }
     return {};

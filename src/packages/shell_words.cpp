@@ -60,8 +60,9 @@ private:
             const std::string_view inner = word.substr(start + 1, at - start - 1);
             return word[start] == '(' ? run(trim(inner)) : parameter(inner);
         }
-        while (!is_digit(word[start]) && is_name_char(word[at]) && at + 1 < word.size() && is_name_char(word[at + 1]))
+        while (!is_digit(word[start]) && is_name_char(word[at]) && at + 1 < word.size() && is_name_char(word[at + 1])) {
             ++at;
+        }
         return value_of(std::string(word.substr(start, at - start + 1))).value_or("");
     }
 

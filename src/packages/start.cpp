@@ -37,8 +37,9 @@ std::vector<Start> find_starts(const Image& image, const FileTree& tree, const E
         Launcher launcher(tree, plain, image.working_directory);
         act(launcher);
         Start start = launcher.finish(std::move(manner));
-        if (std::ranges::none_of(starts, [&](const Start& known) { return loads_alike(known, start); }))
+        if (std::ranges::none_of(starts, [&](const Start& known) { return loads_alike(known, start); })) {
             starts.push_back(std::move(start));
+        }
     };
     Strings command = image.entrypoint;
     append(command, image.command);

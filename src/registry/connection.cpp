@@ -18,8 +18,9 @@ constexpr int silence_seconds = 60;
 
 void limit_waiting(const File& socket, int seconds) {
     const timeval limit{.tv_sec = seconds};
-    for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO})
+    for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
         setsockopt(socket.descriptor(), SOL_SOCKET, option, &limit, sizeof limit);
+    }
 }
 
 File connect_to(const Url& server) {

@@ -1,10 +1,9 @@
 #include "registry/http.hpp"
 
-#include <arpa/inet.h>
-
 #include <boost/beast/http/buffer_body.hpp>
 #include <boost/beast/http/parser.hpp>
 
+#include "registry/proxy.hpp"
 #include "support/base64.hpp"
 #include "support/version.hpp"
 
@@ -91,37 +90,11 @@ void open_tunnel(const std::shared_ptr<Connection>& connection, const Url& proxy
     }
 }
 
-bool is_in_network(const std::string& host, const std::string& network) {
-    in_addr address{};
-    in_addr base{};
-    const std::uint64_t bits = parse_number(after(network, "/")).value_or(64);
-    if (bits > 32 || inet_pton(AF_INET, host.c_str(), &address) != 1) return false;
-    if (inet_pton(AF_INET, std::string(before(network, "/")).c_str(), &base) != 1) return false;
-    return std::uint64_t{ntohl(address.s_addr ^ base.s_addr)} >> (32 - bits) == 0;
-}
-
 }  // namespace
 
 void HttpRequest::set_body(const std::string& bytes) {
     open_body = [bytes] { return std::make_unique<MemoryReader>(bytes); };
     body_size = bytes.size();
-}
-
-std::optional<Url> proxy_for(const Url& url, const Environment& environment) {
-    const auto setting = [&](const char* name) {
-        return environment.get(environment.get(name).empty() ? lowercase(name) : name);
-    };
-    const std::string proxy = setting(url.is_https ? "HTTPS_PROXY" : "HTTP_PROXY");
-    if (proxy.empty() || url.is_loopback()) return std::nullopt;
-    for (const std::string& entry : words(lowercase(setting("NO_PROXY")), ", ")) {
-        const std::string domain(trim(entry, "*."));
-        const auto covers = [&](const std::string& name) { return name == domain || name.ends_with("." + domain); };
-        if (entry == "*" || covers(url.host) || covers(url.host + ":" + url.port) || is_in_network(url.host, entry)) {
-            return std::nullopt;
-        }
-    }
-    if (has(proxy, "://") && !proxy.starts_with("http://")) fail("the proxy's URL must start with http://");
-    return Url::parse(has(proxy, "://") ? proxy : "http://" + proxy);
 }
 
 HttpResponse send_http(const HttpRequest& request, const TlsOptions& tls) {
@@ -131,18 +104,15 @@ HttpResponse send_http(const HttpRequest& request, const TlsOptions& tls) {
     Headers headers = request.headers;
     headers["Host"] = url.authority();
     headers["Connection"] = "close";
-    if (request.method != "GET" && request.method != "HEAD")
+    if (request.method != "GET" && request.method != "HEAD") {
         headers["Content-Length"] = std::to_string(request.body_size);
+    }
     if (proxy && url.is_https) open_tunnel(connection, *proxy, url);
     if (proxy && !url.is_https) add_proxy_credentials(*proxy, headers);
     if (url.is_https) connection->start_tls(url.host, tls);
 
     write_head(*connection, request.method, proxy && !url.is_https ? url.origin() + url.target : url.target, headers);
-    if (request.open_body) {
-        const std::unique_ptr<Reader> body = request.open_body();
-        std::string chunk(256 << 10, '\0');
-        while (const std::size_t count = body->read(chunk)) connection->write({chunk.data(), count});
-    }
+    if (request.open_body) copy_stream(*request.open_body(), [&](std::string_view bytes) { connection->write(bytes); });
     auto reader = std::make_unique<ResponseReader>(connection, request.method == "HEAD");
     return {reader->status(), reader->headers(), std::move(reader)};
 }

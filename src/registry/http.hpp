@@ -33,7 +33,4 @@ struct HttpResponse {
 /// One HTTP/1.1 exchange on a connection of its own, through the proxy that the environment names.
 HttpResponse send_http(const HttpRequest& request, const TlsOptions& tls);
 
-/// From HTTPS_PROXY, HTTP_PROXY and NO_PROXY, in either case. Loopback addresses are never proxied.
-std::optional<Url> proxy_for(const Url& url, const Environment& environment);
-
 }  // namespace imgcheck

@@ -9,36 +9,34 @@
 namespace imgcheck {
 namespace {
 
-bool is_made_of(std::string_view text, std::string_view punctuation) {
-    return !text.empty() &&
-           std::ranges::all_of(text, [&](char c) { return is_name_char(c) || has(punctuation, {&c, 1}); });
-}
-
 bool is_path_part(const std::string& part) {
-    return is_made_of(part, ".-") && part == lowercase(part) && trim(part, "._-") == part && !has(part, "..");
+    return !part.empty() && consists_of(part, ".-") && part == lowercase(part) && trim(part, "._-") == part &&
+           !has(part, "..");
 }
 
 }  // namespace
 
+bool holds_credentials(std::string_view reference) { return matches("*@*/*", reference); }
+
 Reference Reference::parse(std::string_view text) {
     const auto refuse = [&](std::string_view reason) {
         const std::string shown =
-            matches("*@*/*", text) ? "***@" + std::string(text.substr(text.rfind('@') + 1)) : redact(text);
+            holds_credentials(text) ? "***@" + std::string(text.substr(text.rfind('@') + 1)) : redact(text);
         fail("`{}` is not an image reference: {}", shown, reason);
     };
-    if (matches("*@*/*", text)) refuse("credentials do not belong in it; use `docker login` or `podman login`");
+    if (holds_credentials(text)) refuse("credentials do not belong in it; use `docker login` or `podman login`");
     Reference reference{.host = "docker.io", .tag = "latest", .digest = std::string(after(text, "@"))};
     if (has(text, "@") && !is_sha256_digest(reference.digest)) refuse("its digest is not sha256: and 64 hex digits");
 
     std::string_view name = before(text, "@");
     const std::string_view first = before(name, "/");
     if (has(name, "/") && (first == "localhost" || has(first, ".") || has(first, ":") || lowercase(first) != first)) {
-        if (!is_made_of(first, ".-:[]")) refuse("its registry is not a host name");
+        if (!consists_of(first, ".-:[]")) refuse("its registry is not a host name");
         if (first != "index.docker.io") reference.host = first;
         name = after(name, "/");
     }
     if (has(name, ":")) reference.tag = after(name, ":");
-    if (!is_made_of(reference.tag, ".-") || !is_name_char(reference.tag.front()) || reference.tag.size() > 128) {
+    if (!consists_of(reference.tag, ".-") || !is_name_char(reference.tag[0]) || reference.tag.size() > 128) {
         refuse("a tag has up to 128 letters, digits, `_`, `.` and `-`");
     }
     reference.repository = before(name, ":");

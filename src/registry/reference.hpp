@@ -18,4 +18,7 @@ struct Reference {
     std::string text() const;
 };
 
+/// Whether it starts with `user:password@`, and so must not be quoted.
+bool holds_credentials(std::string_view reference);
+
 }  // namespace imgcheck

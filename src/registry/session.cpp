@@ -93,8 +93,9 @@ HttpResponse RegistrySession::send_with_retries(HttpRequest& request) {
         std::string retry_after;
         try {
             HttpResponse response = send_http(request, tls_);
-            if (attempt == most_attempts || !is_status(response.status, {408, 429, 500, 502, 503, 504}))
+            if (attempt == most_attempts || !is_status(response.status, {408, 429, 500, 502, 503, 504})) {
                 return response;
+            }
             retry_after = response.header("retry-after");
         } catch (const NotTls&) {
             const std::lock_guard lock(mutex_);

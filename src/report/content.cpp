@@ -10,7 +10,7 @@ Json failure_finding(const std::string& rule, const std::string& message, const 
                         {"severity", "error"},
                         {"message", message},
                         {"help", help},
-                        {"fingerprint", sha256_digest(rule + message).substr(7, 32)}};
+                        {"fingerprint", short_digest(rule + message)}};
 }
 
 Json image_of_validation(const Json& report) {
@@ -56,8 +56,9 @@ Json::Array images_of(const Json& report) {
     if (report["stages"].is_array()) return {image_of_validation(report)};
     Json::Array images = report["images"].items();
     for (Json& image : images) {
-        if (image["error"].is_string())
+        if (image["error"].is_string()) {
             image.at("findings").push(failure_finding("unreadable-image", image["error"].text(), ""));
+        }
     }
     return images;
 }
@@ -83,14 +84,17 @@ std::string summary_of(const Json& image) {
     const std::size_t errors = count_findings(image, "error");
     std::string text = errors == 0 ? "no errors" : counted(errors, "error");
     if (const std::size_t warnings = count_findings(image, "warning")) text += ", " + counted(warnings, "warning");
-    if (const std::size_t fixable = count_with([](const Json& one) { return one["fix"].is_object(); }))
+    if (const std::size_t fixable = count_with([](const Json& one) { return one["fix"].is_object(); })) {
         text += fmt::format(" ({} fixable with `imgcheck fix`)", fixable);
+    }
     if (const std::size_t known =
-            count_with([](const Json& one) { return one["baseline"].flag() && one["severity"].text() != "note"; }))
+            count_with([](const Json& one) { return one["baseline"].flag() && one["severity"].text() != "note"; })) {
         text += fmt::format(", {} in the baseline", known);
+    }
     if (const std::size_t ignored = image["ignored"].items().size()) text += fmt::format(", {} ignored", ignored);
-    if (const std::size_t skipped = image["skipped"].items().size())
+    if (const std::size_t skipped = image["skipped"].items().size()) {
         text += fmt::format(", {} skipped", counted(skipped, "check"));
+    }
     return text;
 }
 
@@ -102,8 +106,9 @@ Strings details_of(const Json& finding) {
     for (const std::string& line : help) {
         if (!line.empty()) details.push_back("help: " + line);
     }
-    if (finding["command"].is_string())
+    if (finding["command"].is_string()) {
         details.push_back(fmt::format("help: RUN {}  # not simulated", finding["command"].text()));
+    }
     return details;
 }
 
@@ -120,7 +125,7 @@ std::pair<std::string, std::int64_t> place_of(const Json& finding) {
 }
 
 std::string fingerprint_of(const Json& image, const Json& finding) {
-    return sha256_digest(image["target"].text() + finding["fingerprint"].text()).substr(7, 32);
+    return short_digest(image["target"].text() + finding["fingerprint"].text());
 }
 
 Table inventory_table(const Json& image) {
@@ -145,8 +150,9 @@ Table inventory_table(const Json& image) {
 
 Table stage_table(const Json& image) {
     Table table{{"Status", "Stage", "Detail"}};
-    for (const Json& stage : image["stages"].items())
+    for (const Json& stage : image["stages"].items()) {
         table.push_back({stage["status"].text(), stage_title(stage), stage["detail"].text()});
+    }
     return table.size() > 1 ? table : Table();
 }
 
@@ -173,8 +179,9 @@ Strings needs_of(const Json& image) {
     if (needs["driver"].is_string()) sentences.push_back(fmt::format("Driver: {} or later", needs["driver"].text()));
     sentences.push_back(fmt::format("GPUs: {}{}", gpu_ranges(needs["gpus"].items()),
                                     limits.empty() ? "" : ", limited by " + listing(limits)));
-    for (const Json& gpu : needs["targets"].items())
+    for (const Json& gpu : needs["targets"].items()) {
         sentences.push_back(fmt::format("{}: {}", gpu["name"].text(), verdict_on(gpu, image["host"]["driver"].text())));
+    }
     return sentences;
 }
 

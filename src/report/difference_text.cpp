@@ -7,17 +7,20 @@ namespace {
 Table change_table(const Json& difference) {
     Table table{{"What", "Old", "New"}};
     const auto shown = [](const Json& value) { return value.is_null() ? "-" : value.text(); };
-    for (const Json& change : difference["changes"].items())
+    for (const Json& change : difference["changes"].items()) {
         table.push_back({change["subject"].text(), shown(change["old"]), shown(change["new"])});
+    }
     return table.size() > 1 ? table : Table();
 }
 
 Strings closing_sentences(const Json& difference) {
     Strings sentences;
-    if (const Strings lost = difference["gpus_lost"].texts(); !lost.empty())
+    if (const Strings lost = difference["gpus_lost"].texts(); !lost.empty()) {
         sentences.push_back("GPUs lost: " + listing(lost, 20));
-    if (const Strings gained = difference["gpus_gained"].texts(); !gained.empty())
+    }
+    if (const Strings gained = difference["gpus_gained"].texts(); !gained.empty()) {
         sentences.push_back("GPUs gained: " + listing(gained, 20));
+    }
     for (const Json& finding : difference["gone_findings"].items()) {
         sentences.push_back(fmt::format("gone: {}[{}]: {}", finding["severity"].text(), finding["rule"].text(),
                                         finding["message"].text()));

@@ -37,8 +37,9 @@ std::string html_section(std::string_view heading, const Table& rows) {
 
 Table escaped(Table rows) {
     for (Strings& row : rows) {
-        for (std::string& cell : row)
+        for (std::string& cell : row) {
             cell = is_one_of(cell, {"passed", "failed", "skipped"}) ? toned(cell, cell) : html_text(cell);
+        }
     }
     return rows;
 }
@@ -50,10 +51,12 @@ std::string html_finding(const Json& finding) {
                     escape_markup(severity), toned(severity, severity), escape_markup(finding["rule"].text()),
                     finding["baseline"].flag() ? ", in the baseline" : "", html_text(finding["message"].text()));
     Strings notes = finding["notes"].texts();
-    if (finding["location"].is_object())
+    if (finding["location"].is_object()) {
         notes.push_back(fmt::format("see {}, line {}", place_of(finding).first, place_of(finding).second));
-    if (finding["chain"].is_string())
+    }
+    if (finding["chain"].is_string()) {
         out += fmt::format("<p class=\"faint\">{}</p>\n", escape_markup(finding["chain"].text()));
+    }
     for (std::string& note : notes) note = "<li>" + html_text(note) + "</li>";
     if (!notes.empty()) out += "<ul>" + join(notes, "\n") + "</ul>\n";
     Strings fix = finding["fix"]["lines"].texts();
@@ -91,8 +94,9 @@ Table loading_table(const Json& image) {
         Strings& row = table.emplace_back(Strings{
             fmt::format("{} <span class=\"faint\">{}</span><small>{}</small>", escape_markup(before(copy.first, " ")),
                         escape_markup(after(copy.first, " ")), escape_markup(copy.second))});
-        for (const Json* program : programs)
+        for (const Json* program : programs) {
             row.push_back(routes.contains(program) ? toned("yes", routes[program]) : "");
+        }
     }
     return table;
 }
@@ -134,8 +138,9 @@ std::string html_image(const Json& image) {
                                   toned(count_findings(image, "error") > 0 ? "error" : "passed", summary_of(image)));
     if (image["stages"].is_array()) return out + html_section("Stages", escaped(stage_table(image)));
     for (const Json& finding : image["findings"].items()) out += html_finding(finding);
-    for (const std::string& check : image["skipped"].texts())
+    for (const std::string& check : image["skipped"].texts()) {
         out += "<p class=\"faint\">Skipped: " + html_text(check) + "</p>\n";
+    }
     return out + html_section("CUDA installations", escaped(inventory_table(image))) + html_needs(image) +
            html_section("What each program loads, and how it is found", loading_table(image)) +
            html_section("Layers", layer_table(image));

@@ -28,8 +28,9 @@ std::string markdown_finding(const Json& finding) {
     std::string out = fmt::format("- **{}** ({}): {}{}\n", escape_markdown(finding["severity"].text()),
                                   escape_markdown(finding["rule"].text()), escape_markdown(finding["message"].text()),
                                   finding["baseline"].flag() ? " (in the baseline)" : "");
-    if (finding["location"].is_object())
+    if (finding["location"].is_object()) {
         out += fmt::format("  - at {}:{}\n", escape_markdown(place_of(finding).first), place_of(finding).second);
+    }
     for (const std::string& detail : details_of(finding)) out += "  - " + escape_markdown(detail) + "\n";
     return out;
 }

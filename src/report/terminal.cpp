@@ -60,16 +60,19 @@ void Terminal::finding(const Json& finding) {
          finding["baseline"].flag() && severity != "note" ? " (in the baseline)" : "");
     if (finding["location"].is_object()) excerpt(finding["location"]);
     if (finding["chain"].is_string()) plain("  " + finding["chain"].text());
-    for (const std::string& note : finding["notes"].texts())
+    for (const std::string& note : finding["notes"].texts()) {
         line("note", severity == "note" ? "" : "note", (severity == "note" ? "  " : ": ") + note);
-    if (const Strings programs = finding["programs"].texts(); programs.size() > 1)
+    }
+    if (const Strings programs = finding["programs"].texts(); programs.size() > 1) {
         line("note", "note", ": it also affects " + listing({programs.begin() + 1, programs.end()}, 4));
+    }
 
     const Json& fix = finding["fix"];
     Strings help = fix.is_object() ? fix["lines"].texts() : Strings{finding["help"].text()};
     if (fix.is_object()) help.push_back("checked: " + fix["checked"].text());
-    if (finding["command"].is_string())
+    if (finding["command"].is_string()) {
         append(help, {"RUN " + finding["command"].text(), "this command was not simulated"});
+    }
     if (help.empty() || help.front().empty() || help.front().starts_with("nothing")) return;
     line("help", "help", ": " + help.front());
     for (const std::string& text : std::span(help).subspan(1)) plain("      " + text);

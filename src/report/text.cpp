@@ -16,8 +16,9 @@ void write_scan(Terminal& out, const Json& image) {
     for (const std::string& sentence : needs_of(image)) out.plain(sentence);
     for (const Json& finding : image["findings"].items()) out.finding(finding);
     out.gap();
-    for (const Json& finding : image["ignored"].items())
+    for (const Json& finding : image["ignored"].items()) {
         out.line("faint", "ignored", fmt::format(": {} ({})", finding["rule"].text(), finding["reason"].text()));
+    }
     for (const std::string& check : image["skipped"].texts()) out.line("faint", "skipped", ": " + check);
 }
 

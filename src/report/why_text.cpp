@@ -55,15 +55,17 @@ void write_copies(Terminal& out, const Json& answer) {
     for (const Json& user : answer["programs"].items()) {
         out.line("strong", user["program"].text());
         out.plain("  asks for it from " + user["needed_by"].text());
-        if (user["path"].is_string())
+        if (user["path"].is_string()) {
             out.line("help", "  gets ", fmt::format("{} through {}", user["path"].text(), user["via"].text()));
+        }
         if (user["path"].is_null()) out.line("error", "  does not find it");
         write_searched(out, user, "    ");
     }
     out.gap();
-    if (has(name, ".so"))
+    if (has(name, ".so")) {
         out.plain("A program with no path of its own " +
                   (answer["default"].is_null() ? "does not find it" : "gets " + answer["default"].text()));
+    }
 }
 
 }  // namespace

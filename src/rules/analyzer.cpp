@@ -5,10 +5,6 @@
 namespace imgcheck {
 namespace {
 
-Finding* find_same(Findings& findings, const Finding& finding) {
-    return find_first(findings, [&](const Finding& known) { return known.key() == finding.key(); });
-}
-
 /// One cause may hit several programs. The most serious wording stays.
 void merge_into(Findings& findings, Finding finding) {
     Finding* known = find_same(findings, finding);
@@ -46,8 +42,9 @@ void account_for_scripts(const Start& start, Finding& finding) {
         soften(finding,
                fmt::format("unless {} mends the path in a way that imgcheck cannot follow", start.unclear_script));
     }
-    if (start.set_by.contains(finding.variable))
+    if (start.set_by.contains(finding.variable)) {
         finding.notes.push_back(fmt::format("{} is set by {}", finding.variable, start.set_by.at(finding.variable)));
+    }
 }
 
 void compare_starts(const Context& other, Findings& findings) {
@@ -79,24 +76,27 @@ Strings skipped_checks(const Context& context) {
     bool has_gpu_program = false;
     for (const Run& run : context.runs) {
         has_gpu_program = has_gpu_program || run.program.uses_gpu();
-        if (!run.program.skipped.empty())
+        if (!run.program.skipped.empty()) {
             skipped.push_back(fmt::format("{}: {}", run.program.label(), run.program.skipped));
+        }
         for (const LoadedObject& object : run.resolution.objects) {
-            if (!object.elf->unread.empty())
+            if (!object.elf->unread.empty()) {
                 add_unique(skipped,
                            fmt::format("what {} loads: {}: {}", run.program.label(), object.path, object.elf->unread));
+            }
         }
     }
     const Host& host = context.settings.host;
     if (has_gpu_program && !host.has_no_gpu && host.gpus.empty()) skipped.emplace_back("device code: give --gpu");
     if (has_gpu_program && !host.has_no_gpu && !host.driver) skipped.emplace_back("driver version: give --driver");
     if (!context.image.has_config) {
-        skipped.emplace_back(context.image.target.transport == Transport::in_place
+        skipped.emplace_back(context.image.is_running()
                                  ? "ENTRYPOINT and later ENV lines: a scan from inside cannot see them"
                                  : "ENTRYPOINT and ENV: a root directory has none; give --entrypoint and --env");
     }
-    if (!context.image.unreadable.empty())
+    if (!context.image.unreadable.empty()) {
         skipped.push_back("what could not be read: " + listing(context.image.unreadable, 3));
+    }
     return skipped;
 }
 

@@ -1,4 +1,5 @@
 #include "rules/driver_choice.hpp"
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -34,13 +35,13 @@ Findings empty_driver_on_path(const Context& context) {
 Findings driver_in_system_directory(const Context& context) {
     // JetPack 4 images have empty placeholders on purpose.
     if (context.environment.is_set("NVIDIA_REQUIRE_JETPACK") || context.tree.exists("/etc/nv_tegra_release")) return {};
-    const bool is_running = context.image.target.transport == Transport::in_place;
+
     Strings files;
     for (const std::string& directory : default_directories(context.tree, context.machine)) {
         for (const char* pattern : {"/libcuda.so.*", "/libnvidia-ml.so.*"}) {
             for (const std::string& path : context.tree.glob(directory + pattern)) {
                 const Lookup file = context.tree.find(path);
-                const bool is_hosts = file && is_running && driver_kind(file) == DriverKind::baked;
+                const bool is_hosts = file && context.image.is_running() && driver_kind(file) == DriverKind::baked;
                 if (file && !is_hosts) add_unique(files, join_path(context.tree.real_path(directory), base_name(path)));
             }
         }

@@ -13,21 +13,24 @@ Take the directory off the path and leave the choice to the runtime. This is a w
 names a host on which it fails.
 )";
 
+/// "under WSL 2", or nothing if the target host is not known to reject this compat driver.
+std::string failing_host(const Host& host, const Version& compat) {
+    if (host.runtime == Runtime::wsl2) return "under WSL 2";
+    const Gpu* consumer = find_first(host.gpus, [](const Gpu& gpu) { return gpu.brand == "geforce"; });
+    if (consumer && host.driver.major() != compat.major()) return "on the " + consumer->name;
+    return compat.major() > 1 && host.driver.major() > compat.major() ? "with driver " + host.driver.text() : "";
+}
+
 Findings check_compat_driver(const Evidence& evidence) {
     const Host& host = evidence.context.settings.host;
     Findings findings;
     for (DriverChoice& choice : drivers_that_win(evidence.context, DriverKind::compat)) {
         Finding& finding = findings.emplace_back(std::move(choice.finding));
-        const bool is_older = choice.version.major() > 1 && host.driver.major() > choice.version.major();
-        const Gpu* consumer = find_first(host.gpus, [](const Gpu& gpu) { return gpu.brand == "geforce"; });
-        std::string failure = "on hosts with a newer driver and on consumer GPUs";
-        if (is_older) failure = "with driver " + host.driver.text();
-        if (consumer && host.driver.major() != choice.version.major()) failure = "on the " + consumer->name;
-        if (host.runtime == Runtime::wsl2) failure = "under WSL 2";
-        if (failure.starts_with("on hosts")) finding.severity = Severity::warning;
-        finding.message =
-            fmt::format("the compat driver {}is forced ahead of the host's `{}`, so CUDA will fail {}",
-                        choice.version.major() > 1 ? choice.version.text() + " " : "", finding.library, failure);
+        const std::string failure = failing_host(host, choice.version);
+        if (failure.empty()) finding.severity = Severity::warning;
+        finding.message = fmt::format("the compat driver {}is forced ahead of the host's `{}`, so CUDA will fail {}",
+                                      choice.version.major() > 1 ? choice.version.text() + " " : "", finding.library,
+                                      failure.empty() ? "on hosts with a newer driver and on consumer GPUs" : failure);
         finding.help += "; the runtime turns the compat driver on where it is needed";
     }
     return findings;

@@ -21,10 +21,12 @@ Findings check_conda_library_path(const Evidence& evidence) {
             });
         };
         if (!python || !python->is_conda ||
-            any_library([](const LoadedObject& object) { return object.route.via == Via::environment; }))
+            any_library([](const LoadedObject& object) { return object.route.via == Via::environment; })) {
             continue;
-        if (!any_library([&](const LoadedObject& object) { return is_within(object.real_path, python->prefix); }))
+        }
+        if (!any_library([&](const LoadedObject& object) { return is_within(object.real_path, python->prefix); })) {
             continue;
+        }
         const Strings entries = context.start.environment.entries(library_path);
         const bool is_listed = std::ranges::any_of(entries, [&](const std::string& entry) {
             return context.tree.real_path(entry) == python->prefix + "/lib";

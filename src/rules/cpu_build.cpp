@@ -1,3 +1,4 @@
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -35,13 +36,15 @@ Findings check_cpu_build(const Evidence& evidence) {
         if (!build->displaced_gpu_build && (has_gpu_user || !is_meant_for_gpu(context))) continue;
         Finding& finding = findings.emplace_back(
             finding_for(run.program, fmt::format("{} {}, so it cannot use the GPU", run.program.title, build->reason)));
-        if (!build->displaced_gpu_build)
+        if (!build->displaced_gpu_build) {
             finding.notes.emplace_back("the image is meant for a GPU, and nothing else in it can use one");
+        }
         finding.subject = run.program.directory;
         finding.help = build->help;
         Strings steps = split(replace_all(build->command, " && ", "\n"), "\n");
-        for (std::string& step : steps)
+        for (std::string& step : steps) {
             step = step.starts_with("pip ") ? pip_command(context, run.program, step.substr(4)) : step;
+        }
         finding.command = join(steps, " && ");
         context.tree.walk(run.program.directory, [&](const std::string&, const Node& node) {
             finding.layer = std::max(finding.layer, node.elf() ? node.layer : -1);

@@ -1,4 +1,5 @@
 #include "analysis/copies.hpp"
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -29,8 +30,9 @@ Findings check_cross_major_link(const Evidence& evidence) {
         }
         const Node* link = context.tree.entry(faults.front().winner->path);
         finding.layer = link ? link->layer : -1;
-        if (const std::string layer = context.image.describe_layer(finding.layer); !layer.empty())
+        if (const std::string layer = context.image.describe_layer(finding.layer); !layer.empty()) {
             finding.notes.push_back("made in " + layer);
+        }
         finding.help = "remove the links, then use a build for the installed CUDA";
         if (real_copies.size() == faults.size()) finding.candidates = ways_to_reach(context, real_copies);
         advise_install(context, faults, finding);

@@ -1,5 +1,6 @@
 #include "rules/driver_choice.hpp"
 
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -33,8 +34,9 @@ void add_choices(const Context& context, const Run& run, DriverKind kind, std::v
         const LoadedObject* winner = find_first(
             run.resolution.objects, [&](const LoadedObject& one) { return matches(name, base_name(one.name)); });
         if (!winner || dir_name(winner->path) == reported ||
-            driver_kind(context.system.tree.find(winner->path)) != kind)
+            driver_kind(context.system.tree.find(winner->path)) != kind) {
             continue;
+        }
         reported = dir_name(winner->path);
         add_choice(context, run, *winner, choices);
     }

@@ -25,7 +25,7 @@ Findings check_driver_too_old(const Evidence& evidence) {
     const Host& host = evidence.context.settings.host;
     Findings findings;
     for (const ProgramNeeds& needs : find_needs(evidence.context)) {
-        for (const Gpu& gpu : host.gpus.empty() ? std::vector<Gpu>(1) : host.gpus) {
+        for (const Gpu& gpu : host.gpus_or_unknown()) {
             const Version needed = needs.driver(gpu.capability);
             if (!host.has_driver_below(needed)) continue;
             const bool is_for_ptx = !host.has_driver_below(needs.driver());

@@ -33,8 +33,9 @@ void explain_missing_driver(const Context& context, const DriverLibrary& library
                         library.capability, code_listing(capabilities)));
         std::erase_if(capabilities, [](const std::string& word) { return !contains(all_capabilities(), word); });
         for (const std::string_view word :
-             {std::string_view("compute"), std::string_view("utility"), library.capability})
+             {std::string_view("compute"), std::string_view("utility"), library.capability}) {
             add_unique(capabilities, std::string(word));
+        }
         finding.help = "list every capability that is needed";
         finding.candidates = {{{Edit::Kind::set, finding.variable, join(capabilities, ",")}}};
     } else {

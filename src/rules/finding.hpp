@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/lists.hpp"
 #include "support/text.hpp"
 
 namespace imgcheck {
@@ -52,6 +53,8 @@ struct Finding {
     /// The layer, or else the variable, that brought it.
     int layer = -1;
     std::string variable;
+    /// It is a warning only because its feature was not asked for.
+    bool awaits_requirement = false;
     /// It arises only when the container is not started with its own command.
     bool is_for_other_start = false;
     /// Changes that might cure it, in order of preference. None is offered before it has been simulated.
@@ -62,5 +65,12 @@ struct Finding {
     /// Stays the same while the cause does.
     std::string key() const { return rule + " " + library + " " + subject; }
 };
+
+using Findings = std::vector<Finding>;
+
+/// The finding in `findings` that has the same cause, or null.
+auto* find_same(auto& findings, const Finding& finding) {
+    return find_first(findings, [&](const Finding& known) { return known.key() == finding.key(); });
+}
 
 }  // namespace imgcheck

@@ -1,3 +1,4 @@
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -12,6 +13,22 @@ Install the release of the extension that was made for this torch, or build it f
 `--no-build-isolation`. No change of the path helps.
 )";
 
+/// What to ask pip for, beside the pinned torch. Nothing if pip would only bring the same files again.
+std::string matching_release(const Package& extension, const Package& torch) {
+    const Version installed = Version::parse(torch.version).first(3);
+    // Its releases are numbered as torch's are, and the last ones no longer state that they need it.
+    if (extension.name == "torchaudio" && Version::parse(extension.version) > installed) {
+        return "torchaudio==" + installed.text();
+    }
+    const auto pins_torch = [](const std::string& requirement) {
+        return matches_any({"torch==*", "torch~=*"}, join(words(before(requirement, ";"), " ()"), ""));
+    };
+    const Version lowest = extension.lowest_accepted("torch");
+    const bool is_excluded =
+        std::ranges::any_of(extension.requirements, pins_torch) ? lowest != installed : lowest > installed;
+    return is_excluded ? extension.name : "";
+}
+
 Findings check_foreign_extension(const Evidence& evidence) {
     const Context& context = evidence.context;
     Findings findings;
@@ -19,27 +36,27 @@ Findings check_foreign_extension(const Evidence& evidence) {
         const Program& program = faults.front().run->program;
         const Strings roots = program.python ? program.python->search_path : Strings();
         const Package* torch = context.inventory.packages.find(roots, "torch");
-        const Lookup file =
-            context.tree.find(faults.front().run->resolution.object(faults.front().requester).real_path);
+        const Lookup file = context.tree.find(faults.front().requester_object().real_path);
         const Package* owner = context.inventory.packages.owner(file);
         Finding& finding = findings.emplace_back(finding_for(
             context, faults, "was built against another torch than " + (torch ? torch->version : "the installed one")));
         finding.notes.push_back(shortened(faults.front().shortfall, 200));
         finding.layer = file.node->layer;
         finding.subject += " " + program.title;
-        if (const Version wanted = owner ? owner->lowest_accepted("torch") : Version())
+        if (const Version wanted = owner ? owner->lowest_accepted("torch") : Version()) {
             finding.notes.push_back("its metadata asks for torch " + wanted.text());
+        }
         if (torch && torch->layer > finding.layer) {
             finding.notes.push_back("torch was replaced afterwards, in " + context.image.describe_layer(torch->layer));
             finding.layer = torch->layer;
         }
         finding.help = "install the release that was made for this torch, or build it against this torch";
-        if (!torch || !owner) continue;
-        // pip picks the release whose own requirement admits the pinned torch.
-        finding.command = pip_command(context, program, "uninstall -y " + shell_quote(owner->name)) + " && " +
-                          pip_command(context, program,
-                                      fmt::format("install {} {}", shell_quote(owner->name),
-                                                  shell_quote("torch==" + torch->version)));
+        const std::string wanted = torch && owner ? matching_release(*owner, *torch) : "";
+        if (wanted.empty()) continue;
+        finding.command =
+            pip_command(context, program, "uninstall -y " + shell_quote(owner->name)) + " && " +
+            pip_command(context, program,
+                        fmt::format("install {} {}", shell_quote(wanted), shell_quote("torch==" + torch->version)));
     }
     return findings;
 }

@@ -24,18 +24,20 @@ Findings check_gpu_unsupported(const Evidence& evidence) {
             const Program& program = needs.run->program;
             if (needs.coverage(gpu.capability).runs || contains(failed_modules, program.base_module)) continue;
             if (!program.module.empty()) failed_modules.push_back(program.module);
-            const bool is_extension = program.framework == "package" || program.framework == "bitsandbytes";
+
             Finding& finding = findings.emplace_back(finding_for(
                 program, fmt::format("{} has no code for the {}, so {} will fail there", program.title, gpu.title(),
-                                     is_extension ? "its own kernels" : "every kernel launch")));
-            if (is_extension) finding.severity = Severity::warning;
+                                     program.is_extension() ? "its own kernels" : "every kernel launch")));
+            if (program.is_extension()) finding.severity = Severity::warning;
             finding.library = needs.core_library;
             finding.subject = fmt::format("{} sm_{}", program.directory, gpu.capability);
             const int lowest = lowest_capability(needs.cuda_major);
-            if (!needs.code.empty())
+            if (!needs.code.empty()) {
                 finding.notes.push_back(fmt::format("{} holds {}", needs.core_library, needs.code_listing()));
-            if (gpu.capability < lowest)
+            }
+            if (gpu.capability < lowest) {
                 finding.notes.push_back(fmt::format("CUDA {} needs sm_{} or later", needs.cuda_major, lowest));
+            }
             finding.help = gpu.capability < lowest
                                ? "use a build for an older CUDA, or a newer GPU"
                                : fmt::format("use a build that includes sm_{}, which takes CUDA {} or later",

@@ -16,8 +16,9 @@ bool hides_every_device(const std::string& value) {
     Strings seen;
     for (const std::string& text : split(value, ",")) {
         const std::string entry(trim(text));
-        if (entry.empty() || !(is_digit(entry.front()) || entry.starts_with("GPU-") || entry.starts_with("MIG-")))
+        if (entry.empty() || !(is_digit(entry.front()) || entry.starts_with("GPU-") || entry.starts_with("MIG-"))) {
             break;
+        }
         if (contains(seen, entry)) return true;
         seen.push_back(entry);
     }
@@ -29,8 +30,9 @@ Findings check_hidden_gpus(const Evidence& evidence) {
     const std::string name = "CUDA_VISIBLE_DEVICES";
     const std::string& value = context.start.environment.get(name);
     if (!context.start.environment.is_set(name) || !hides_every_device(value) || context.settings.host.has_no_gpu ||
-        !context.has_cuda())
+        !context.has_cuda()) {
         return {};
+    }
     const bool has_user = std::ranges::any_of(
         context.runs, [](const Run& run) { return run.program.uses_gpu() && run.program.is_primary; });
     return {

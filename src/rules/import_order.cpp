@@ -1,3 +1,6 @@
+#include <set>
+
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -39,21 +42,38 @@ std::optional<Finding> clash_between(const Context& context, const Run& early, c
     return std::nullopt;
 }
 
+/// The sound programs that load a library of which some other program gets another copy. Usually there are none.
+std::vector<const Run*> contestants(const Evidence& evidence) {
+    std::map<std::string, std::set<const ElfFacts*>> copies;
+    for (const Run& run : evidence.context.runs) {
+        for (const LoadedObject& object : run.resolution.objects) {
+            if (component_of(object.elf->soname)) copies[object.elf->soname].insert(object.elf);
+        }
+    }
+    std::set<const Run*> broken;
+    for (const Fault& fault : evidence.faults) {
+        if (fault.weight <= Weight::gpu) broken.insert(fault.run);
+    }
+    const auto is_contested = [&](const LoadedObject& object) { return copies[object.elf->soname].size() > 1; };
+    std::vector<const Run*> runs;
+    for (const Run& run : evidence.context.runs) {
+        const bool is_sound = run.program.python && run.program.base_module.empty() && !broken.contains(&run);
+        if (is_sound && std::ranges::any_of(run.resolution.objects, is_contested)) runs.push_back(&run);
+    }
+    return runs;
+}
+
 Findings check_import_order(const Evidence& evidence) {
-    const auto is_sound = [&](const Run& run) {
-        return run.program.python && run.program.base_module.empty() &&
-               std::ranges::none_of(evidence.faults, [&](const Fault& fault) {
-                   return fault.run == &run && fault.weight <= Weight::gpu;
-               });
-    };
+    const std::vector<const Run*> runs = contestants(evidence);
     Findings findings;
-    for (const Run& early : evidence.context.runs) {
-        for (const Run& late : evidence.context.runs) {
-            const bool can_meet = &early != &late && is_sound(early) && is_sound(late) &&
-                                  early.program.workload.executable == late.program.workload.executable;
-            if (!can_meet || !take_different_copies(early, late)) continue;
-            if (std::optional<Finding> finding = clash_between(evidence.context, early, late))
+    for (const Run* early : runs) {
+        for (const Run* late : runs) {
+            const bool can_meet =
+                early != late && early->program.workload.executable == late->program.workload.executable;
+            if (!can_meet || !take_different_copies(*early, *late)) continue;
+            if (std::optional<Finding> finding = clash_between(evidence.context, *early, *late)) {
                 findings.push_back(std::move(*finding));
+            }
         }
     }
     return findings;

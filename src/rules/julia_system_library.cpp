@@ -1,3 +1,4 @@
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -21,8 +22,9 @@ Findings check_julia_system_library(const Evidence& evidence) {
         const LoadedObject* stranger =
             find_first(objects, [&](const LoadedObject& object) { return is_from(object, false); });
         if (run.program.framework != "julia" || !stranger ||
-            !find_first(objects, [&](const LoadedObject& object) { return is_from(object, true); }))
+            !find_first(objects, [&](const LoadedObject& object) { return is_from(object, true); })) {
             continue;
+        }
         findings.push_back(
             {.severity = Severity::warning,
              .message = fmt::format(

@@ -1,4 +1,5 @@
 #include "analysis/copies.hpp"
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -37,15 +38,17 @@ std::vector<Remedy> ways_to_supply(const Context& context, const std::vector<Fau
 void note_misconceptions(const Context& context, const std::string& library, Finding& finding) {
     for (const std::string& path : other_majors(context, library)) {
         const std::string toolkit = context.tree.real_path("/usr/local/cuda");
-        if (is_within(path, toolkit))
+        if (is_within(path, toolkit)) {
             finding.notes.push_back(
                 fmt::format("/usr/local/cuda is {}, whose `{}` cannot stand in", toolkit, base_name(path)));
+        }
     }
     const auto exports = [](const HistoryStep& step) {
         return matches("RUN export LD_LIBRARY_PATH=*", step.instruction);
     };
-    if (std::ranges::any_of(context.image.history, exports))
+    if (std::ranges::any_of(context.image.history, exports)) {
         finding.notes.emplace_back("`RUN export LD_LIBRARY_PATH=…` lasts only for its own step");
+    }
 }
 
 Findings check_library_off_path(const Evidence& evidence) {
@@ -58,7 +61,7 @@ Findings check_library_off_path(const Evidence& evidence) {
         Finding& finding = findings.emplace_back(
             finding_for(context, faults, "cannot load " + code_listing(libraries_of(faults), 3), true));
         // Only what lies in the program's own environment can be loaded for it by a preload.
-        if (!program.rescue.empty() && (has(copy, "-packages/") || has(program.rescue, "ctypes"))) {
+        if (!program.rescue.empty() && (has(copy, "-packages/") || program.preloads_by_hand)) {
             finding.severity = Severity::warning;
             finding.message += ", " + program.rescue;
         }

@@ -16,15 +16,17 @@ exist are not reported: /usr/local/nvidia/lib64 is a mount point, and must stay.
 std::pair<std::string, std::string> entry_defect(const Context& context, const std::string& entry) {
     if (entry.empty()) return {"an empty entry, which makes the loader search the working directory", ""};
     if (matches_any({"$ORIGIN*", "${ORIGIN}*"}, entry)) return {};
-    if (entry.starts_with('$') || entry.starts_with('~'))
+    if (entry.starts_with('$') || entry.starts_with('~')) {
         return {fmt::format("the entry `{}`, which the loader does not expand", entry), ""};
+    }
     if (!entry.starts_with('/')) {
         const std::string meant = context.tree.real_path(join_path(context.image.working_directory, entry));
         return {fmt::format("the relative entry `{}`, which depends on the working directory", entry),
                 meant == "/" ? "" : meant};
     }
-    if (context.tree.is_file(entry))
+    if (context.tree.is_file(entry)) {
         return {fmt::format("the entry {}, which is a file and not a directory", entry), dir_name(entry)};
+    }
     if (context.tree.exists(entry) || !matches("*/python3.*/*-packages*", entry)) return {};
     const std::string_view start = before(entry, "/python3.");
     const Strings meant =
@@ -47,9 +49,10 @@ Findings check_library_path_entry(const Evidence& evidence) {
                         .variable = library_path,
                         .candidates = {{removal}}};
         // A relative entry may be in use; one that does nothing can simply go.
-        if (!meant.empty())
+        if (!meant.empty()) {
             finding.candidates.insert(entry.starts_with('/') ? finding.candidates.end() : finding.candidates.begin(),
                                       {removal, {Edit::Kind::append, library_path, meant}});
+        }
         findings.push_back(std::move(finding));
     }
     return findings;

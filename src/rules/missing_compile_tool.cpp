@@ -1,4 +1,5 @@
 #include "frameworks/xla.hpp"
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -16,12 +17,14 @@ given.
 std::vector<Remedy> ways_to_point_at(const Context& context, const MissingTool& tool) {
     Strings roots;
     for (const std::string& file : context.inventory.catalog.compiler_files) {
-        if (!tool.path_in_root.empty() && file.ends_with("/" + tool.path_in_root))
+        if (!tool.path_in_root.empty() && file.ends_with("/" + tool.path_in_root)) {
             roots.push_back(file.substr(0, file.size() - tool.path_in_root.size() - 1));
+        }
     }
     for (const Installation& installation : context.inventory.installations()) {
-        if (!tool.path_in_root.empty() && context.tree.exists(join_path(installation.root, tool.path_in_root)))
+        if (!tool.path_in_root.empty() && context.tree.exists(join_path(installation.root, tool.path_in_root))) {
             add_unique(roots, installation.root);
+        }
     }
     std::vector<Remedy> ways;
     for (const std::string& root : roots) {

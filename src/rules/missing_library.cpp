@@ -1,3 +1,4 @@
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -23,10 +24,12 @@ void note_whereabouts(const Context& context, const Fault& fault, Finding& findi
         if (!context.tree.exists(path)) finding.notes.push_back(fmt::format("{} is a link to nothing", path));
     }
     const auto cached = context.inventory.catalog.scratch_libraries.find(finding.library);
-    if (cached != context.inventory.catalog.scratch_libraries.end())
+    if (cached != context.inventory.catalog.scratch_libraries.end()) {
         finding.notes.push_back(fmt::format("the copy at {} is in a cache or build tree", cached->second));
-    if (!fault.copies.empty())
+    }
+    if (!fault.copies.empty()) {
         finding.notes.push_back(fmt::format("the copy at {} is private to another package", fault.copies.front()));
+    }
 }
 
 Findings check_missing_library(const Evidence& evidence) {
@@ -40,14 +43,12 @@ Findings check_missing_library(const Evidence& evidence) {
                                     faults.size() == 1 ? "is" : "are"),
                         path_names_component(context, first.library)));
         finding.notes.push_back(searched_note(context, first));
-        const Node* node = first.requester < 0
-                               ? nullptr
-                               : context.tree.find(first.run->resolution.object(first.requester).real_path).node;
-        finding.layer = node ? node->layer : -1;
+        if (first.requester >= 0) finding.layer = context.tree.layer_of(first.requester_object().real_path);
         note_whereabouts(context, first, finding);
         advise_install(context, faults, finding);
-        if (finding.help.empty())
+        if (finding.help.empty()) {
             finding.help = "install the package that supplies it, or copy it from the build stage";
+        }
     }
     return findings;
 }

@@ -1,4 +1,5 @@
 #include "analysis/copies.hpp"
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -61,8 +62,9 @@ void check_compiler(const Context& context, const Program& torch, const Python& 
     const Installation* toolkit =
         find_first(installations, [&](const Installation& one) { return one.root == context.tree.real_path(home); });
     if (!compiling || !toolkit || !context.tree.exists(home + "/bin/nvcc") ||
-        toolkit->version.major() == torch.cuda.major())
+        toolkit->version.major() == torch.cuda.major()) {
         return;
+    }
     Finding& finding = findings.emplace_back(finding_for(
         torch, fmt::format("{} is built for CUDA {} and {} is CUDA {}, so {} will fail when it compiles", torch.title,
                            torch.cuda.text(), home, toolkit->version.text(), compiling->name)));
@@ -70,15 +72,17 @@ void check_compiler(const Context& context, const Program& torch, const Python& 
     finding.variable = "CUDA_HOME";
     finding.help = "point CUDA_HOME at a toolkit of torch's major";
     for (const Installation& other : installations) {
-        if (other.version.major() == torch.cuda.major() && context.tree.exists(other.root + "/bin/nvcc"))
+        if (other.version.major() == torch.cuda.major() && context.tree.exists(other.root + "/bin/nvcc")) {
             finding.candidates.push_back({{Edit::Kind::set, "CUDA_HOME", other.root}});
+        }
     }
 }
 
 void check_cudnn_front_end(const Context& context, const Program& torch, const Python& python, Findings& findings) {
     if (!context.inventory.packages.find(python.search_path, "nvidia-cudnn-frontend") ||
-        torch.workload.environment.is_set("CUDNN_FRONTEND_CUDART_LIB_NAME"))
+        torch.workload.environment.is_set("CUDNN_FRONTEND_CUDART_LIB_NAME")) {
         return;
+    }
     const std::string other = torch.cuda.major() == 12 ? "libcudart.so.13" : "libcudart.so.12";
     if (torch.cuda.major() < 12 || !find_library(context.system, torch.workload, other)) return;
     Finding& finding = findings.emplace_back(finding_for(
@@ -94,8 +98,9 @@ Findings check_mixed_cuda_majors(const Evidence& evidence) {
     Findings findings;
     for (const Run& run : evidence.context.runs) {
         if (std::ranges::any_of(evidence.faults,
-                                [&](const Fault& fault) { return fault.run == &run && fault.weight <= Weight::gpu; }))
+                                [&](const Fault& fault) { return fault.run == &run && fault.weight <= Weight::gpu; })) {
             continue;
+        }
         check_one_process(evidence.context, run, findings);
         if (run.program.framework != "torch" || !run.program.uses_gpu() || !run.program.python) continue;
         check_compiler(evidence.context, run.program, *run.program.python, findings);

@@ -1,3 +1,4 @@
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -37,13 +38,15 @@ std::optional<Finding> mix_in_family(const Context& context, const Run& run, std
     if (!parts_differ) finding.severity = Severity::warning;
     finding.library = odd->first->elf->soname;
     finding.subject = dir_name(odd->first->real_path);
-    for (const LoadedObject* object : {front, odd->first})
+    for (const LoadedObject* object : {front, odd->first}) {
         finding.notes.push_back(winner_note(context, run.resolution, *object));
+    }
     finding.help = "keep one release of it within reach";
     finding.variable = library_path;
     for (const LoadedObject* object : {odd->first, front}) append(finding.candidates, ways_to_drop(context, *object));
-    for (const LoadedObject* object : {front, odd->first})
+    for (const LoadedObject* object : {front, odd->first}) {
         append(finding.candidates, ways_to_reach(context, {{object->elf->soname, object->path}}));
+    }
     return finding;
 }
 
@@ -55,8 +58,9 @@ Findings check_mixed_family(const Evidence& evidence) {
                 return fault.run == &run && library_stem(fault.library).starts_with(family);
             };
             if (std::ranges::any_of(evidence.faults, is_reported)) continue;
-            if (std::optional<Finding> finding = mix_in_family(evidence.context, run, family))
+            if (std::optional<Finding> finding = mix_in_family(evidence.context, run, family)) {
                 findings.push_back(std::move(*finding));
+            }
         }
     }
     return findings;

@@ -72,7 +72,7 @@ Findings check_nvidia_variable(const Evidence& evidence) {
     }
     const std::string devices = "NVIDIA_VISIBLE_DEVICES";
     // In a running container the runtime itself sets it to void.
-    const bool is_running = evidence.context.image.target.transport == Transport::in_place;
+    const bool is_running = evidence.context.image.is_running();
     if (environment.is_set(devices) && is_one_of(environment.get(devices), {"", "void", "none"}) && !is_running) {
         findings.push_back(
             {.severity = Severity::warning,

@@ -1,5 +1,7 @@
-// The changes and commands that rules propose.
-#include "rules/wording.hpp"
+#include "rules/remedies.hpp"
+
+#include "support/path.hpp"
+#include "support/shell.hpp"
 
 namespace imgcheck {
 namespace {
@@ -48,8 +50,9 @@ Version release_to_complete(const Context& context, const Program& program) {
 std::string pip_command(const Context& context, const Program& program, const std::string& arguments) {
     if (!program.python) return "pip " + arguments;
     const std::string python = shell_quote(program.python->executable);
-    if (program.python->is_uv)
+    if (program.python->is_uv) {
         return fmt::format("uv pip {} --python {}", replace_all(arguments, "uninstall -y", "uninstall"), python);
+    }
     const std::string on_path = context.tree.which("pip", context.environment.entries("PATH"));
     return dir_name(on_path) == dir_name(program.python->executable) ? "pip " + arguments
                                                                      : fmt::format("{} -m pip {}", python, arguments);
@@ -62,8 +65,9 @@ void advise_install(const Context& context, const Program& program, const std::v
     const std::string conda = arguments_of(suppliers, &Suppliers::conda);
     Strings choices;
     if (!apt.empty()) choices.push_back("apt: " + apt);
-    if (const std::string any = arguments_of(suppliers, &Suppliers::pip); !any.empty())
+    if (const std::string any = arguments_of(suppliers, &Suppliers::pip); !any.empty()) {
         choices.push_back("pip: " + any);
+    }
     if (!conda.empty()) choices.push_back("conda: " + conda);
     if (choices.empty()) return;
     finding.help = fmt::format("{}install what is missing ({})", finding.help.empty() ? "" : finding.help + ", or ",
@@ -86,8 +90,9 @@ void advise_install(const Context& context, const std::vector<Fault>& faults, Fi
     const Program& program = faults.front().run->program;
     std::vector<Suppliers> suppliers;
     for (const Fault& fault : faults) {
-        if (component_of(fault.library))
+        if (component_of(fault.library)) {
             suppliers.push_back(suppliers_of(fault.library, release_to_complete(context, program)));
+        }
     }
     advise_install(context, program, suppliers, finding);
 }
@@ -109,16 +114,18 @@ std::vector<Remedy> ways_to_reach(const Context& context,
             const ElfFacts* elf = context.tree.find(path).elf();
             const bool is_part = other && other->wheel == component->wheel && library_stem(path) != library_stem(name);
             const auto is_linked = [&](const Edit& edit) { return edit.name == base_name(path); };
-            if (is_part && elf && elf->soname == base_name(path) && std::ranges::none_of(links, is_linked))
+            if (is_part && elf && elf->soname == base_name(path) && std::ranges::none_of(links, is_linked)) {
                 links.push_back({Edit::Kind::link, elf->soname, path});
+            }
         }
     }
     std::vector<Remedy> ways;
     for (const bool uses_links : {false, true}) {
         for (const Edit::Kind kind : {Edit::Kind::append, Edit::Kind::prepend}) {
             Remedy way = uses_links ? links : Remedy();
-            for (const std::string& directory : uses_links ? Strings{link_directory} : directories)
+            for (const std::string& directory : uses_links ? Strings{link_directory} : directories) {
                 way.push_back({kind, library_path, directory});
+            }
             if (uses_links || has_all_names) ways.push_back(std::move(way));
         }
     }

@@ -14,8 +14,6 @@ struct Evidence {
     std::vector<std::vector<Fault>> grouped(Cause cause) const;
 };
 
-using Findings = std::vector<Finding>;
-
 struct Rule {
     /// Stable: scripts and configurations use it.
     std::string_view name;

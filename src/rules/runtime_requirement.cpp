@@ -19,12 +19,13 @@ Findings check_runtime_requirement(const Evidence& evidence) {
     Findings findings;
     if (!host.reads_nvidia_variables()) return findings;
     for (const auto& [name, expression] : requirements_in(evidence.context.environment)) {
-        for (const Gpu& gpu : host.gpus.empty() ? std::vector<Gpu>(1) : host.gpus) {
+        for (const Gpu& gpu : host.gpus_or_unknown()) {
             if (!malformed_term(expression).empty() || !is_refused(expression, host.driver, gpu)) continue;
             Strings parts;
-            if (host.driver)
+            if (host.driver) {
                 parts.push_back(
                     fmt::format("driver {} (CUDA {})", host.driver.text(), cuda_of_driver(host.driver).text()));
+            }
             if (!gpu.name.empty()) parts.push_back("the " + gpu.name);
             findings.push_back(
                 {.message = fmt::format("{} asks for `{}`, so the container will not start with {}", name,

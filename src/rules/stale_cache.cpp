@@ -23,8 +23,9 @@ Findings check_stale_cache(const Evidence& evidence) {
                 return context.tree.exists(join_path(directory, object.name));
             };
             if (!context.tree.exists(shipped.cache.find(object.name, context.machine)) &&
-                std::ranges::none_of(defaults, has_it))
+                std::ranges::none_of(defaults, has_it)) {
                 add_unique(names, object.name);
+            }
         }
     }
     if (names.empty()) return {};

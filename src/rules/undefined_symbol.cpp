@@ -22,8 +22,7 @@ Findings check_undefined_symbol(const Evidence& evidence) {
             finding.message += ", unless it loads the definition in a way of its own";
         }
         finding.notes.push_back(fmt::format("nothing in the process defines `{}`", shortened(first.shortfall, 200)));
-        if (const Node* node = evidence.context.tree.find(first.run->resolution.object(first.requester).real_path).node)
-            finding.layer = node->layer;
+        finding.layer = evidence.context.tree.layer_of(first.requester_object().real_path);
         finding.help = "rebuild it against the libraries of this image";
     }
     return findings;

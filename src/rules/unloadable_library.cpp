@@ -1,4 +1,5 @@
 #include "analysis/copies.hpp"
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -21,8 +22,7 @@ Findings check_unloadable_library(const Evidence& evidence) {
             finding_for(context, faults,
                         fmt::format("cannot load `{}` ({})", base_name(first.library), first.problem->detail), true));
         finding.notes.push_back(fmt::format("the loader stops at {}{}", path, context.origin_of(path)));
-        const Node* node = context.tree.find(path).node;
-        finding.layer = node ? node->layer : -1;
+        finding.layer = context.tree.layer_of(path);
         finding.help = "replace the file, or delete it if a good copy comes later";
         for (const std::string& copy : fitting_copies(context, first.run->program, finding.library)) {
             append(finding.candidates, ways_to_reach(context, {{finding.library, copy}}));

@@ -27,8 +27,9 @@ Findings check_unused_cuda(const Evidence& evidence) {
         }
     }
     if (used_paths.empty() ||
-        std::ranges::any_of(evidence.faults, [](const Fault& fault) { return fault.weight <= Weight::gpu; }))
+        std::ranges::any_of(evidence.faults, [](const Fault& fault) { return fault.weight <= Weight::gpu; })) {
         return {};
+    }
 
     Finding finding{.severity = Severity::note, .help = "leave them out of the image, if nothing else needs them"};
     std::uint64_t total = 0;
@@ -41,8 +42,9 @@ Findings check_unused_cuda(const Evidence& evidence) {
             is_used = is_used || loaded.contains(file.elf());
             const auto used = used_paths.find(file.elf()->soname);
             const bool comes_from_elsewhere = used != used_paths.end() && !contains(installation.files, used->second);
-            if (!loaded.contains(file.elf()) && comes_from_elsewhere && duplicates.insert(file.elf()).second)
+            if (!loaded.contains(file.elf()) && comes_from_elsewhere && duplicates.insert(file.elf()).second) {
                 size += file.node->size;
+            }
         }
         if (!is_used) size = installation.size;
         // A package opens what it bundles in ways of its own.

@@ -1,3 +1,4 @@
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -32,8 +33,9 @@ Finding deleted_file(const Context& context, const std::vector<Fault>& faults) {
         context, faults,
         fmt::format("cannot load {}, which is gone from {}", code_listing(libraries_of(faults)), wheel.title()), true);
     for (const Removal& removal : context.tree.removals()) {
-        if (base_name(removal.path) == finding.library && is_within(removal.path, wheel.root))
+        if (base_name(removal.path) == finding.library && is_within(removal.path, wheel.root)) {
             finding.layer = removal.removed_in;
+        }
     }
     if (finding.layer >= 0) finding.notes.push_back("it was deleted in " + context.image.describe_layer(finding.layer));
     finding.notes.emplace_back(
@@ -49,8 +51,10 @@ Finding deleted_file(const Context& context, const std::vector<Fault>& faults) {
 /// The file of another CUDA major's wheel may load and still fail on the GPU.
 void warn_of_silent_overwrite(const Context& context, const Run& run, Findings& findings) {
     for (const LoadedObject& object : run.resolution.objects) {
-        if (!run.program.cuda || rival_wheels(context, object.real_path).empty() || has(library_stem(object.name), "_"))
+        if (!run.program.cuda || rival_wheels(context, object.real_path).empty() ||
+            has(library_stem(object.name), "_")) {
             continue;
+        }
         const int major = context.inventory.cuda_major_of(context.tree.find(object.real_path));
         if (major == 0 || major == run.program.cuda.major() || !component_of(object.name)) continue;
         Finding finding = finding_for(

@@ -6,25 +6,25 @@ namespace {
 std::string consequence(const Fault& fault) {
     const Program& program = fault.run->program;
     if (fault.problem && fault.problem->is_deferred) return "it will abort when that function is first called";
-    if (fault.weight == Weight::start)
+    if (fault.weight == Weight::start) {
         return program.python ? fmt::format("`import {}` will fail", program.module) : "it will not start";
+    }
     if (fault.feature == feature::multi_node) return "training on several nodes will silently use slow sockets";
     if (fault.weight != Weight::gpu) return feature::describe(fault.feature) + " will fail";
     if (program.is_guessed) return "its compiled code will not load";
     const bool is_unfound = fault.problem && !fault.problem->name.empty() &&
-                            !(fault.by_dlopen && component_of(fault.run->resolution.object(fault.requester).name));
+                            !(fault.by_dlopen && component_of(fault.requester_object().name));
     const bool falls_back = is_one_of(program.framework, {"tensorflow", "onnxruntime", "ggml"}) && is_unfound;
     return falls_back ? "it will silently run on the CPU" : "it cannot use the GPU";
 }
 
 }  // namespace
 
-Severity severity_for(const Program& program) {
-    return program.is_primary && program.condition.empty() ? Severity::error : Severity::warning;
-}
-
 Finding finding_for(const Program& program, std::string message) {
-    Finding finding{.severity = severity_for(program), .message = std::move(message), .programs = {program.label()}};
+    const bool is_certain = program.is_primary && program.condition.empty();
+    Finding finding{.severity = is_certain ? Severity::error : Severity::warning,
+                    .message = std::move(message),
+                    .programs = {program.label()}};
     if (!program.condition.empty()) finding.message += ", " + program.condition;
     if (!program.is_primary) {
         finding.notes.push_back(
@@ -48,6 +48,7 @@ Finding finding_for(const Context& context, const std::vector<Fault>& faults, st
     const bool is_meant = shows_intent && (first.weight == Weight::feature || first.feature == feature::multi_node);
     if (first.weight > Weight::gpu && !is_meant && !context.requires_feature(first.feature)) {
         finding.severity = Severity::warning;
+        finding.awaits_requirement = true;
         finding.notes.push_back(fmt::format("`--require {}` makes this an error", first.feature));
     }
     if (first.problem && first.problem->is_deferred) finding.severity = Severity::warning;

@@ -1,3 +1,4 @@
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -25,7 +26,7 @@ Findings check_wrong_copy(const Evidence& evidence) {
         finding.notes.push_back(first.shortfall);
         finding.notes.push_back(fmt::format("{} should have won{}", better, context.origin_of(better)));
         if (first.winner->route.via == Via::environment) finding.variable = library_path;
-        if (const Node* node = context.tree.find(first.winner->real_path).node) finding.layer = node->layer;
+        finding.layer = context.tree.layer_of(first.winner->real_path);
         finding.candidates = ways_to_drop(context, *first.winner);
         std::vector<std::pair<std::string, std::string>> files;
         for (const Fault& fault : faults) files.emplace_back(fault.library, fault.copies.front());

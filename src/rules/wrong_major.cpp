@@ -1,4 +1,5 @@
 #include "analysis/copies.hpp"
+#include "rules/remedies.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -22,7 +23,7 @@ Findings check_wrong_major(const Evidence& evidence) {
             context, faults,
             fmt::format("cannot load {}: only another version is installed", code_listing(libraries_of(faults), 3)),
             path_names_component(context, first.library)));
-        const LoadedObject& requester = first.run->resolution.object(first.requester);
+        const LoadedObject& requester = first.requester_object();
         const int asked_major =
             component_of(requester.name) ? context.inventory.cuda_major_of(context.tree.find(requester.real_path)) : 0;
         const Version& cuda = first.run->program.cuda;
@@ -39,8 +40,7 @@ Findings check_wrong_major(const Evidence& evidence) {
         for (const std::string& path : compared ? other_majors(context, compared->library) : Strings()) {
             finding.notes.push_back(fmt::format("{} cannot stand in{}", path, context.origin_of(path)));
         }
-        const Node* node = context.tree.find(requester.real_path).node;
-        finding.layer = node ? node->layer : -1;
+        finding.layer = context.tree.layer_of(requester.real_path);
         if (blames_requester) {
             finding.help =
                 fmt::format("replace {} with its build for CUDA {}", component_of(requester.name)->title, cuda.major());

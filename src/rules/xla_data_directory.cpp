@@ -16,14 +16,16 @@ Findings check_xla_data_directory(const Evidence& evidence) {
     const Context& context = evidence.context;
     const std::string directory = xla_data_directory(context.start.environment);
     const std::string libdevice = "/nvvm/libdevice/libdevice.10.bc";
-    if (directory.empty() || context.tree.exists(join_path(context.image.working_directory, directory) + libdevice))
+    if (directory.empty() || context.tree.exists(join_path(context.image.working_directory, directory) + libdevice)) {
         return {};
+    }
     // With no libdevice to fall back on, the lack itself is the finding.
     const auto lacks_libdevice = [](const MissingTool& tool) { return tool.what == "libdevice"; };
     if (std::ranges::any_of(context.runs, [&](const Run& run) {
             return std::ranges::any_of(run.program.missing_tools, lacks_libdevice);
-        }))
+        })) {
         return {};
+    }
     Finding finding{.severity = Severity::warning,
                     .message = fmt::format("XLA_FLAGS names the CUDA directory {}, which has no nvvm/libdevice, so XLA "
                                            "falls back to whichever it finds",

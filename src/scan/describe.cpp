@@ -1,8 +1,7 @@
-// A scan as JSON. Every report format is rendered from this, so a saved report can be rendered again later.
-#include "analysis/needs.hpp"
+#include "scan/describe.hpp"
+
 #include "cuda/driver.hpp"
 #include "fix/solver.hpp"
-#include "scan/scan.hpp"
 #include "support/lists.hpp"
 #include "support/prose.hpp"
 #include "support/secrets.hpp"
@@ -18,8 +17,9 @@ Json layer_number(const Image& image, int layer) {
 Json describe_layers(const Scan& scan) {
     std::map<int, std::uint64_t> cuda_bytes;
     for (const Installation& installation : scan.inventory.installations()) {
-        for (const std::string& path : installation.files)
+        for (const std::string& path : installation.files) {
             cuda_bytes[scan.image.tree.find(path).node->layer] += scan.image.tree.find(path).node->size;
+        }
     }
     Json::Array layers;
     for (int index = 0; const Descriptor& layer : scan.image.layers) {
@@ -78,52 +78,11 @@ Json describe_program(const Scan& scan, const Run& run) {
                         {"libraries", std::move(libraries)}};
 }
 
-/// The programs that decide what the image needs: not extensions, and if possible only those that it is there to run.
-std::vector<ProgramNeeds> deciding_needs(const Context& context) {
-    std::vector<ProgramNeeds> all = find_needs(context);
-    for (const auto& is_minor : std::vector<bool (*)(const ProgramNeeds&)>{
-             [](const ProgramNeeds& needs) { return !needs.run->program.is_primary; },
-             [](const ProgramNeeds& needs) {
-                 return is_one_of(needs.run->program.framework, {"package", "bitsandbytes"});
-             }}) {
-        if (!std::ranges::all_of(all, is_minor)) std::erase_if(all, is_minor);
-    }
-    return all;
-}
-
-Json describe_gpu(const std::vector<ProgramNeeds>& all, const Gpu& gpu) {
-    const ProgramNeeds* obstacle =
-        find_first(all, [&](const ProgramNeeds& needs) { return !needs.coverage(gpu.capability).runs; });
-    Version driver = paired_driver(first_cuda_for(gpu.capability));
-    for (const ProgramNeeds& needs : all) driver = std::max(driver, needs.driver(gpu.capability));
-    return Json::Object{{"name", gpu.name},
-                        {"arch", fmt::format("sm_{}", gpu.capability)},
-                        {"runs", obstacle == nullptr},
-                        {"driver", obstacle ? Json() : Json(driver.text())},
-                        {"limited_by", obstacle ? Json(obstacle->limit()) : Json()}};
-}
-
-Json describe_needs(const Scan& scan) {
-    const std::vector<ProgramNeeds> all = deciding_needs(scan.context());
-    if (all.empty()) return {};
-    const Host& host = scan.settings.host;
-    const ProgramNeeds& newest = *std::ranges::max_element(all, {}, &ProgramNeeds::cuda_major);
-    Json::Array gpus;
-    Json::Array targets;
-    for (const Gpu& gpu : gpu_generations()) gpus.push_back(describe_gpu(all, gpu));
-    for (const Gpu& gpu : host.gpus) {
-        Json& verdict = targets.emplace_back(describe_gpu(all, gpu));
-        verdict.at("driver_suffices") =
-            host.driver ? Json(!host.has_driver_below(Version::parse(verdict["driver"].text()))) : Json();
-    }
-    return Json::Object{
-        {"driver", Json::or_null(newest.driver().text())}, {"gpus", std::move(gpus)}, {"targets", std::move(targets)}};
-}
-
 void add_fix(Json& described, const Scan& scan, const Finding& finding) {
     const Cure cure = Solver(scan.subject, scan.analysis).cure(finding);
-    if (!cure.objection.empty())
+    if (!cure.objection.empty()) {
         described.at("notes").push("the obvious change of the path is not safe: " + cure.objection);
+    }
     if (cure.edits.empty()) return;
     const Strings lines = Changes(scan.subject, cure.edits).dockerfile_lines();
     const std::string checked =
@@ -142,8 +101,9 @@ Json describe_location(const Build& build, const std::string& path, const Instru
     Strings excerpt;
     for (const std::string_view line :
          lines(std::string_view(build.file().source).substr(instruction.begin, instruction.end - instruction.begin))) {
-        if (excerpt.size() < most_lines)
+        if (excerpt.size() < most_lines) {
             excerpt.push_back(shortened((line.starts_with(' ') ? "    " : "") + redact(line), 200));
+        }
     }
     return Json::Object{{"file", path.starts_with("./") ? path.substr(2) : path},
                         {"line", instruction.first_line},
@@ -166,7 +126,7 @@ Json describe_finding(const Finding& finding, const Image& image) {
                         {"notes", finding.notes},
                         {"layer", layer_number(image, finding.layer)},
                         {"command", Json::or_null(finding.command)},
-                        {"fingerprint", sha256_digest(finding.key()).substr(7, 32)}};
+                        {"fingerprint", short_digest(finding.key())}};
 }
 
 Json describe_scan(const Scan& scan, const ScanOptions& options) {
@@ -182,9 +142,10 @@ Json describe_scan(const Scan& scan, const ScanOptions& options) {
         Json& described = (reason ? ignored : findings).emplace_back(describe_finding(finding, image));
         if (reason) described.at("reason") = *reason;
         if (!reason && !finding.candidates.empty()) add_fix(described, scan, finding);
-        if (build && finding.severity != Severity::note)
+        if (build && finding.severity != Severity::note) {
             described.at("location") =
                 describe_location(*build, options.dockerfile.path, instruction_for(*build, image, finding));
+        }
     }
     std::ranges::stable_sort(findings, std::greater(),
                              [](const Json& finding) { return parse_severity(finding["severity"].text()); });

@@ -45,8 +45,9 @@ Policy Policy::parse(std::string_view toml, const std::string& file) {
     top.check_version(policy_format_version);
     Policy policy;
     policy.fail_on = top.text("fail_on");
-    if (!is_one_of(policy.fail_on, {"", "error", "warning", "never"}))
+    if (!is_one_of(policy.fail_on, {"", "error", "warning", "never"})) {
         top.refuse(R"(`fail_on` must be "error", "warning" or "never")");
+    }
     const auto add = [&](const SettingsTable& table, PolicyScope scope) {
         try {
             policy.add(std::move(scope));
@@ -55,8 +56,9 @@ Policy Policy::parse(std::string_view toml, const std::string& file) {
         }
     };
     add(top, read_scope(top));
-    for (const SettingsTable& table : top.tables("scope", {"images", "library", "require", "host", "severity"}))
+    for (const SettingsTable& table : top.tables("scope", {"images", "library", "require", "host", "severity"})) {
         add(table, read_scope(table));
+    }
     for (const SettingsTable& table : top.tables("ignore", {"rule", "reason", "images", "library"})) {
         PolicyScope scope = read_scope(table);
         scope.ignores[table.required_text("rule")] = table.required_text("reason");
@@ -75,9 +77,10 @@ void Policy::add(PolicyScope scope) {
     for (const auto& [rule, severity] : scope.severities) find_rule(rule);
     for (const auto& [rule, reason] : scope.ignores) find_rule(rule);
     for (const std::string& name : scope.required_features) {
-        if (!contains(feature::all(), name))
+        if (!contains(feature::all(), name)) {
             fail("unknown feature `{}`: there are {}{}", name, listing(feature::all(), 10),
                  suggestion(name, feature::all()));
+        }
     }
     scopes_.push_back(std::move(scope));
 }

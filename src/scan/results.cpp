@@ -28,9 +28,10 @@ const Json& baseline_for(const Json& baseline, const std::string& target, bool i
     static const Json none;
     const Json::Array& images = baseline["images"].items();
     const Json* found = find_first(images, [&](const Json& image) { return image["target"].text() == target; });
-    if (!found)
+    if (!found) {
         found = find_first(
             images, [&](const Json& image) { return without_tag(image["target"].text()) == without_tag(target); });
+    }
     if (!found && images.size() == 1 && is_only_target) found = &images.front();
     return found ? *found : none;
 }
@@ -44,8 +45,9 @@ Json new_report(Json::Array images) {
 
 Json read_report(const std::string& path) {
     Json report = Json::parse(read_file(path), path);
-    if (!report["images"].is_array() || report["schema_version"].number() < 1)
+    if (!report["images"].is_array() || report["schema_version"].number() < 1) {
         fail("{} is not a report of `imgcheck scan --format json`", path);
+    }
     if (report["schema_version"].number() > schema_version) {
         fail("{} has schema version {}, and this release reads up to {}", path, report["schema_version"].number(),
              schema_version);
@@ -90,8 +92,9 @@ int exit_status_of(const Json& report, std::string_view fail_on) {
     for (const Json& image : report["images"].items()) {
         if (image["error"].is_string()) return exit_status::failure;
         for (const Json& finding : image["findings"].items()) {
-            if (threshold && severity_in(finding) >= *threshold && !finding["baseline"].flag())
+            if (threshold && severity_in(finding) >= *threshold && !finding["baseline"].flag()) {
                 status = exit_status::findings;
+            }
         }
     }
     return status;

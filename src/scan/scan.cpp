@@ -1,13 +1,15 @@
 #include "scan/scan.hpp"
 
+#include "scan/describe.hpp"
 #include "scan/results.hpp"
 
 namespace imgcheck {
 namespace {
 
 Image with_overrides(Image image, const ScanOptions& options) {
-    for (const std::string& pair : options.variables)
+    for (const std::string& pair : options.variables) {
         image.environment.set(std::string(before(pair, "=")), std::string(after(pair, "=")));
+    }
     if (options.entrypoint) {
         const Json list = Json::try_parse(*options.entrypoint).value_or(Json());
         image.entrypoint = list.is_array() ? list.texts() : words(*options.entrypoint);
@@ -34,7 +36,7 @@ Json scan_targets(const Strings& targets, const ScanOptions& options) {
             images.push_back(describe_scan(scan, options));
         } catch (const Error& error) {
             if (targets.size() == 1 && !options.is_batch) throw;
-            const std::string name = matches("*@*/*", target) ? "(a target with credentials)" : target;
+            const std::string name = holds_credentials(target) ? "(a target with credentials)" : target;
             images.emplace_back(Json::Object{
                 {"target", name}, {"error", error.what()}, {"cuda", Json::Array()}, {"findings", Json::Array()}});
         }

@@ -39,10 +39,6 @@ public:
     const Context& context() const { return *analysis.context; }
 };
 
-/// One element of a report's "images", with a simulated fix for each finding that has one.
-Json describe_scan(const Scan& scan, const ScanOptions& options);
-Json describe_finding(const Finding& finding, const Image& image);
-
 /// A whole report. If there are several targets, one that cannot be read gets an "error" and the rest go on.
 Json scan_targets(const Strings& targets, const ScanOptions& options);
 

@@ -11,8 +11,9 @@ namespace {
 
 Json describe_routes(const Resolution& resolution, const std::vector<Route>& routes) {
     Json::Array described;
-    for (const Route& route : routes)
+    for (const Route& route : routes) {
         described.emplace_back(Json::Object{{"via", resolution.describe(route)}, {"directories", route.directories}});
+    }
     return described;
 }
 
@@ -26,21 +27,23 @@ std::string problem_text(const Resolution& resolution, const Problem& problem) {
     case Problem::Kind::undefined_symbol: break;
     }
     Strings names;
-    for (const Import& import : problem.symbols)
+    for (const Import& import : problem.symbols) {
         names.emplace_back(resolution.object(problem.requester).elf->symbol_of(import).name);
+    }
     return fmt::format("{}: undefined {}{}", user, listing(names, 3),
                        problem.is_deferred ? " (fails at the first call)" : "");
 }
 
 Json load_tree(const Context& context, const std::string& path) {
-    const Workload workload{path, context.start.environment, context.image.working_directory, {}, {"Py*", "_Py*"}};
+    const Workload workload{path, context.start.environment, context.image.working_directory, {}, python_symbols()};
     const Resolution resolution = resolve(context.system, workload, context.binder);
-    if (resolution.objects.empty())
+    if (resolution.objects.empty()) {
         fail("{}: {}", path,
              context.tree.exists(path) ? resolution.problems.front().detail : "no such file in the image");
+    }
     Json::Array libraries;
     for (const LoadedObject& object : std::span(resolution.objects).subspan(1)) {
-        const bool is_hosts = !object.elf->export_patterns.empty();
+        const bool is_hosts = object.elf->is_from_host();
         libraries.emplace_back(
             Json::Object{{"name", object.route.via == Via::interpreter ? base_name(object.name) : object.name},
                          {"path", object.path},
@@ -104,7 +107,7 @@ Json soname_users(const Scan& scan, const std::string& name) {
                                             {"path", object ? Json(object->path) : Json()},
                                             {"via", object ? Json(resolution.describe(object->route)) : Json()},
                                             {"needed_by", requester < 0 ? "" : resolution.object(requester).path}});
-        if (object && !object->elf->export_patterns.empty()) user.at("via") = "the container runtime";
+        if (object && object->elf->is_from_host()) user.at("via") = "the container runtime";
         if (!object) user.at("searched") = describe_routes(resolution, problem->tried);
     }
     const Lookup usual = find_library(

@@ -31,4 +31,7 @@ private:
     Variables variables_;
 };
 
+/// Whether a variable of this name is a list of directories.
+inline bool is_path_list(std::string_view name) { return name.ends_with("PATH") && name != "CUDA_PATH"; }
+
 }  // namespace imgcheck

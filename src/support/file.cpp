@@ -144,6 +144,13 @@ void write_file(const std::string& path, std::string_view bytes) {
     file.commit();
 }
 
+void write_program(const std::string& path, std::string_view bytes) {
+    write_file(path, bytes);
+    if (chmod(path.c_str(), 0755) != 0) fail_system("write", path);
+}
+
+std::string own_executable() { return read_file("/proc/self/exe"); }
+
 void make_directories(const std::string& path) {
     std::error_code error;
     std::filesystem::create_directories(path, error);

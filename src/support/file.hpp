@@ -75,6 +75,10 @@ private:
 std::string read_file(const std::string& path);
 std::optional<std::string> try_read_file(const std::string& path);
 void write_file(const std::string& path, std::string_view bytes);
+/// The same, for a file that any user may read and run.
+void write_program(const std::string& path, std::string_view bytes);
+/// The bytes of imgcheck itself.
+std::string own_executable();
 void make_directories(const std::string& path);
 bool path_exists(const std::string& path);
 bool is_directory(const std::string& path);

@@ -17,12 +17,16 @@ std::size_t Reader::fill(std::span<char> buffer) {
 
 std::string Reader::read_all(std::size_t limit, std::string_view subject) {
     std::string bytes;
-    std::string chunk(std::size_t{64} << 10, '\0');
-    while (const std::size_t count = read(chunk)) {
-        bytes.append(chunk, 0, count);
+    copy_stream(*this, [&](std::string_view chunk) {
+        bytes += chunk;
         if (bytes.size() > limit) fail("{} is larger than the limit of {}", subject, human_size(limit));
-    }
+    });
     return bytes;
+}
+
+void copy_stream(Reader& from, const Sink& to) {
+    std::string chunk(128 << 10, '\0');
+    while (const std::size_t count = from.read(chunk)) to({chunk.data(), count});
 }
 
 std::size_t MemoryReader::read(std::span<char> buffer) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -22,6 +23,10 @@ public:
     /// The rest of the stream. Fails with a message about `subject` if that is more than `limit` bytes.
     std::string read_all(std::size_t limit, std::string_view subject);
 };
+
+using Sink = std::function<void(std::string_view bytes)>;
+
+void copy_stream(Reader& from, const Sink& to);
 
 class MemoryReader : public Reader {
 public:

@@ -34,8 +34,9 @@ SettingsTable::SettingsTable(Json values, std::string place, const Strings& keys
     : values_(std::move(values)), place_(std::move(place)) {
     if (!values_.is_null() && !values_.is_object()) refuse("it must be a table");
     for (const auto& [key, value] : values_.members()) {
-        if (!keys.empty() && !contains(keys, key))
+        if (!keys.empty() && !contains(keys, key)) {
             refuse(fmt::format("unknown key `{}`{}", key, suggestion(key, keys)));
+        }
     }
 }
 
@@ -68,14 +69,16 @@ std::string SettingsTable::required_text(std::string_view key) const {
 Strings SettingsTable::texts(std::string_view key) const {
     const Json& value = values_[key];
     if (!value.is_array()) return has_key(key) ? Strings{text(key)} : Strings();
-    if (!std::ranges::all_of(value.items(), &Json::is_string))
+    if (!std::ranges::all_of(value.items(), &Json::is_string)) {
         refuse(fmt::format("`{}` must be a list of strings", key));
+    }
     return value.texts();
 }
 
 bool SettingsTable::flag(std::string_view key) const {
-    if (has_key(key) && !is_one_of(values_[key].compact(), {"true", "false"}))
+    if (has_key(key) && !is_one_of(values_[key].compact(), {"true", "false"})) {
         refuse(fmt::format("`{}` must be true or false", key));
+    }
     return values_[key].flag();
 }
 
@@ -86,8 +89,9 @@ SettingsTable SettingsTable::table(std::string_view key, const Strings& keys) co
 std::vector<SettingsTable> SettingsTable::tables(std::string_view key, const Strings& keys) const {
     if (has_key(key) && !values_[key].is_array()) refuse(fmt::format("write `{0}` as [[{0}]]", key));
     std::vector<SettingsTable> all;
-    for (const Json& item : values_[key].items())
+    for (const Json& item : values_[key].items()) {
         all.push_back({item, fmt::format("{}: [[{}]] number {}", place_, key, all.size() + 1), keys});
+    }
     return all;
 }
 

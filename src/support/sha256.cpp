@@ -30,6 +30,8 @@ std::string sha256_digest(std::string_view bytes) {
     return hash.digest();
 }
 
+std::string short_digest(std::string_view bytes) { return sha256_digest(bytes).substr(7, 32); }
+
 bool is_sha256_digest(std::string_view text) {
     return text.size() == 71 && text.starts_with("sha256:") &&
            text.find_first_not_of("0123456789abcdef", 7) == std::string_view::npos;

@@ -24,6 +24,8 @@ private:
 };
 
 std::string sha256_digest(std::string_view bytes);
+/// The first 32 hex digits of the digest.
+std::string short_digest(std::string_view bytes);
 bool is_sha256_digest(std::string_view text);
 
 }  // namespace imgcheck

@@ -104,8 +104,7 @@ Strings shell_tokens(std::string_view source) { return ShellLexer(source).tokens
 bool is_shell_operator(std::string_view token) { return is_one_of(token, {";", ";;", "&", "&&", "|", "||", "(", ")"}); }
 
 std::string shell_quote(std::string_view word) {
-    const auto is_plain = [](char c) { return is_name_char(c) || has("/.-+=:,@%", {&c, 1}); };
-    if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+    if (is_plain_word(word)) return std::string(word);
     return "'" + replace_all(word, "'", "'\\''") + "'";
 }
 

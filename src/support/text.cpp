@@ -99,6 +99,12 @@ bool is_variable_name(std::string_view text) {
     return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, is_name_char);
 }
 
+bool consists_of(std::string_view text, std::string_view punctuation) {
+    return std::ranges::all_of(text, [&](char c) { return is_name_char(c) || has(punctuation, {&c, 1}); });
+}
+
+bool is_plain_word(std::string_view text) { return !text.empty() && consists_of(text, "/.-+=:,@%"); }
+
 std::optional<std::uint64_t> parse_number(std::string_view digits) {
     std::uint64_t value = 0;
     const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);

@@ -36,6 +36,10 @@ bool is_digit(char c);
 /// A letter, a digit or an underscore.
 bool is_name_char(char c);
 bool is_variable_name(std::string_view text);
+/// Whether `text` has only name characters and those of `punctuation`.
+bool consists_of(std::string_view text, std::string_view punctuation);
+/// Whether a shell or a Dockerfile reads it as one word with no quoting.
+bool is_plain_word(std::string_view text);
 std::optional<std::uint64_t> parse_number(std::string_view digits);
 
 }  // namespace imgcheck

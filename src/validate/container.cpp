@@ -1,9 +1,6 @@
 #include "validate/container.hpp"
 
-#include <sys/stat.h>
-
-#include <random>
-
+#include "engine/cleanup.hpp"
 #include "image/image_writer.hpp"
 #include "support/interrupt.hpp"
 #include "support/lists.hpp"
@@ -53,13 +50,13 @@ Json run_container(const Engine& engine, const std::string& image, const Contain
     engine.require(create_arguments(engine, name, image, options));
     // Copies work with a remote engine, as mounts would not. These are fresh files, readable by any user.
     const TemporaryDirectory folder;
-    for (const auto& [from, to] :
-         {std::pair<std::string, std::string>("/proc/self/exe", executable_inside), {options.config, config_inside}}) {
-        if (from.empty()) continue;
-        write_file(folder.path() + to, read_file(from));
-        chmod((folder.path() + to).c_str(), 0755);
-        engine.require({"cp", folder.path() + to, name + ":" + to});
-    }
+    const auto copy_in = [&](const std::string& path, std::string_view bytes) {
+        write_program(folder.path() + path, bytes);
+        engine.require({"cp", folder.path() + path, name + ":" + path});
+    };
+    copy_in(executable_inside, own_executable());
+    if (!options.config.empty()) copy_in(config_inside, read_file(options.config));
+
     const ProcessResult result = engine.run({"start", "--attach", name});
     // An entrypoint may print a banner first.
     const std::size_t start = result.output.rfind("{\n  \"schema_version\"");
@@ -67,29 +64,13 @@ Json run_container(const Engine& engine, const std::string& image, const Contain
     const std::optional<Json> report =
         end == std::string::npos ? std::nullopt : Json::try_parse(result.output.substr(start, end + 2 - start));
     if (report) return *report;
-    if (options.through_entrypoint && result.succeeded())
+    if (options.through_entrypoint && result.succeeded()) {
         fail("the image's entrypoint did not run its arguments; leave out --through-entrypoint");
+    }
     fail("{} could not run imgcheck in the image: {}", engine.name(), result.failure());
 }
 
 }  // namespace
-
-std::string unique_name(std::string_view prefix) {
-    std::random_device random;
-    return fmt::format("{}{:08x}{:08x}", prefix, random(), random());
-}
-
-EngineCleanup::~EngineCleanup() {
-    // A second Ctrl-C must not stop the clean-up half-way.
-    for (int tries = 0; tries < 3; ++tries) {
-        try {
-            engine_.run(arguments_);
-            return;
-        } catch (const std::exception&) {
-            continue;
-        }
-    }
-}
 
 Json validate_in_container(const Target& target, const ContainerOptions& options) {
     if (target.is_directory_tree()) fail("{} cannot be started: run `imgcheck validate` inside it", target.text);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "engine/engine.hpp"
 #include "image/source.hpp"
 
 namespace imgcheck {
@@ -22,21 +21,5 @@ struct ContainerOptions {
 /// Starts the image with a copy of this executable in it, and returns the result of `imgcheck validate` there. The
 /// container is removed whatever happens.
 Json validate_in_container(const Target& target, const ContainerOptions& options);
-
-/// A name that no other run uses.
-std::string unique_name(std::string_view prefix);
-
-/// Runs an engine command when it goes out of scope, ignoring failure.
-class EngineCleanup {
-public:
-    EngineCleanup(const Engine& engine, Strings arguments) : engine_(engine), arguments_(std::move(arguments)) {}
-    EngineCleanup(const EngineCleanup&) = delete;
-    EngineCleanup& operator=(const EngineCleanup&) = delete;
-    ~EngineCleanup();
-
-private:
-    const Engine& engine_;
-    Strings arguments_;
-};
 
 }  // namespace imgcheck

@@ -1,8 +1,9 @@
+#include "validate/error_codes.hpp"
+
 #include <array>
 
 #include "support/error.hpp"
 #include "support/lists.hpp"
-#include "validate/stage.hpp"
 
 namespace imgcheck {
 namespace {

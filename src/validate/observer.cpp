@@ -71,8 +71,10 @@ Outcome trace_loader(const Run& run, const Strings& preloads, std::chrono::secon
         const std::string path(before(has(line, " => ") ? after(line, " => ") : line, " (0x"));
         if (has(line, " (0x") && path.starts_with('/')) outcome.facts.emplace("file", path);
         const bool is_assumed = matches_any(run.program.workload.assumed_symbols, after(line, "undefined symbol: "));
-        if (!is_assumed && matches_any({"*not found*", "*undefined symbol*", "*cannot be preloaded*", "*rror *"}, line))
+        if (!is_assumed &&
+            matches_any({"*not found*", "*undefined symbol*", "*cannot be preloaded*", "*rror *"}, line)) {
             complaints.push_back(replace_all(line, "\t", " "));
+        }
     }
     if (complaints.empty() && !result.succeeded()) complaints.push_back(result.failure());
     complaints.resize(std::min<std::size_t>(complaints.size(), 4));
@@ -84,8 +86,9 @@ Outcome trace_loader(const Run& run, const Strings& preloads, std::chrono::secon
 Outcome observe_native(const Run& run, std::chrono::seconds time_limit) {
     if (run.resolution.objects.empty()) return {Status::failed, run.program.workload.executable + " is not a program"};
     const std::string& loader = run.resolution.object(0).elf->interpreter;
-    if (loader.empty())
+    if (loader.empty()) {
         return {Status::skipped, "it is linked statically, so its loads cannot be watched without running it"};
+    }
     if (!path_exists(loader)) return {Status::failed, fmt::format("its loader {} is missing", loader)};
     Outcome outcome = trace_loader(run, {}, time_limit);
     // A preload is searched for as the executable's dlopen would search.

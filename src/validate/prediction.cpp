@@ -1,7 +1,8 @@
+#include "validate/prediction.hpp"
+
 #include "cuda/driver.hpp"
 #include "support/lists.hpp"
 #include "support/prose.hpp"
-#include "validate/validator.hpp"
 
 namespace imgcheck {
 
@@ -22,8 +23,9 @@ Outcome compare_with_prediction(const Context& context, const Run& run, const St
             unforeseen.push_back(path);
         }
     }
-    if (!differences.empty())
+    if (!differences.empty()) {
         return {Status::failed, join(differences, "; ") + "; so the scan's verdict on it cannot be trusted"};
+    }
     if (agreed == 0 && unforeseen.empty()) return {Status::skipped, "it loaded no CUDA library"};
     std::string detail = fmt::format("{} as predicted", counted(agreed, "file"));
     if (!unforeseen.empty()) detail += "; the scan did not foresee " + listing(unforeseen);

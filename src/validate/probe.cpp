@@ -1,7 +1,6 @@
 #include "validate/probe.hpp"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "binary/elf_parser.hpp"
 #include "embedded/histogram_ptx.hpp"
@@ -25,8 +24,7 @@ Probe::Probe(std::chrono::seconds time_limit)
             path_ = fmt::format("/proc/self/fd/{}", memory_.descriptor());
         } else {
             path_ = folder_.emplace().path() + "/probe";
-            write_file(path_, embedded::probe_program);
-            chmod(path_.c_str(), 0700);
+            write_program(path_, embedded::probe_program);
         }
     } catch (const Error& error) {
         obstacle_ = fmt::format("the probe cannot be put anywhere: {}", error.what());
@@ -43,8 +41,9 @@ Outcome Probe::run(const std::string& stage, const Environment& environment, con
     try {
         const ProcessResult result = run_process(command);
         constexpr int loader_gave_up = 127;
-        if (result.status == loader_gave_up && has(result.errors, "error while loading"))
+        if (result.status == loader_gave_up && has(result.errors, "error while loading")) {
             return {Status::skipped, "the probe cannot start: " + result.failure()};
+        }
         return Outcome::of(result);
     } catch (const Interrupted&) {
         throw;

@@ -4,6 +4,7 @@
 #include "support/error.hpp"
 #include "support/lists.hpp"
 #include "support/prose.hpp"
+#include "validate/error_codes.hpp"
 
 namespace imgcheck {
 namespace {
@@ -32,6 +33,7 @@ Strings Outcome::all(const std::string& word) const {
 Outcome Outcome::of(const ProcessResult& result, std::string_view prefix) {
     Outcome outcome{Status::failed, result.timed_out ? "it hung, and was stopped at the time limit"
                                                      : "it crashed: " + result.failure()};
+    outcome.signal = result.signal;
     for (std::string_view line : lines(result.output)) {
         if (!line.starts_with(prefix)) continue;
         line.remove_prefix(prefix.size());

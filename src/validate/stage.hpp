@@ -18,6 +18,9 @@ struct Outcome {
     /// The child's other lines, by their first word: "file", "version", "device" or "feature".
     std::multimap<std::string, std::string> facts;
 
+    /// The signal that ended it, or 0.
+    int signal = 0;
+
     Strings all(const std::string& word) const;
     /// Reads the protocol of the probe and of observe.py from the lines that start with `prefix`.
     static Outcome of(const ProcessResult& result, std::string_view prefix = {});
@@ -36,8 +39,5 @@ struct StageResult {
 Json describe_stages(const std::string& target, const std::vector<StageResult>& stages);
 
 bool has_failed_stage(const Json& validation);
-
-/// "error 803 in cuInit: …; the image is at fault: …".
-std::string explain_error(std::string_view library, int code, std::string_view call);
 
 }  // namespace imgcheck

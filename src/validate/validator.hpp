@@ -16,7 +16,4 @@ struct ValidateOptions {
 /// Runs every stage where imgcheck itself runs. `scan` is of this same filesystem.
 std::vector<StageResult> validate_here(const Scan& scan, const Policy& policy, const ValidateOptions& options);
 
-/// Compares the files that a program really loaded with the ones that the scan predicts.
-Outcome compare_with_prediction(const Context& context, const Run& run, const Strings& files);
-
 }  // namespace imgcheck

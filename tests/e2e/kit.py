@@ -38,6 +38,12 @@ def scan(target, *flags, **options):
     return json.loads(imgcheck("scan", target, "--format", "json", *flags, **options).stdout)["images"][0]
 
 
+def refusal(*arguments, **options):
+    result = imgcheck("scan", *arguments, status=2, **options)
+    assert result.stdout == "" and len(result.stderr.splitlines()) == 1, result.stderr
+    return result.stderr
+
+
 def verdicts(report):
     """The findings that can fail a pipeline, as sorted (severity, rule) pairs."""
     return sorted((one["severity"], one["rule"]) for one in report["findings"] if one["severity"] != "note")
@@ -172,8 +178,8 @@ class Image:
     def copy(self):
         return copy.deepcopy(self)
 
-    def write(self, folder=None, tag="image", compress=lambda data: gzip.compress(data, 1, mtime=0)):
-        """Writes an OCI layout, and returns its target."""
+    def write(self, folder=None, tag="image", compress=lambda data: gzip.compress(data, 1, mtime=0), repeats=1):
+        """Writes an OCI layout, and returns its target. The last layer occurs `repeats` times."""
         folder = Path(folder or tempfile.mkdtemp(dir=SCRATCH.name))
         (folder / "blobs/sha256").mkdir(parents=True, exist_ok=True)
 
@@ -182,16 +188,18 @@ class Image:
             return {"mediaType": media_type, "digest": digest(data), "size": len(data)}
 
         tars = [tar_of(layer) for layer in self.layers]
+        layers = [(digest(tar), put(compress(tar), f"{OCI}.layer.v1.tar+gzip")) for tar in tars]
+        layers += layers[-1:] * (repeats - 1)
         config = self.config | {
             "config": self.settings | {"Env": [f"{name}={value}" for name, value in self.env.items()]},
-            "rootfs": {"type": "layers", "diff_ids": [digest(tar) for tar in tars]},
+            "rootfs": {"type": "layers", "diff_ids": [diff_id for diff_id, _ in layers]},
             "history": [{"created_by": step} for step in self.steps],
         }
         self.manifest = {
             "schemaVersion": 2,
             "mediaType": f"{OCI}.manifest.v1+json",
             "config": put(json.dumps(config).encode(), f"{OCI}.config.v1+json"),
-            "layers": [put(compress(tar), f"{OCI}.layer.v1.tar+gzip") for tar in tars],
+            "layers": [descriptor for _, descriptor in layers],
         }
         self.entry = put(json.dumps(self.manifest).encode(), f"{OCI}.manifest.v1+json")
         index = folder / "index.json"

@@ -18,6 +18,11 @@ def test_the_release_fits_the_gpu_and_the_driver():
     assert "torch==2.8.0" in init("--framework", "torch", "--gpu", "RTX 5090", "--driver", "570")
 
 
+def test_a_companion_is_pinned_unless_the_user_has_requirements():
+    assert "numpy==" in init("--framework", "torch")
+    assert " numpy -r " in init("--framework", "torch", "--requirements", "requirements.txt")
+
+
 def test_an_impossible_request_is_refused_with_the_nearest_that_works():
     assert "nearest that works is JAX 0.10.2 for CUDA 12" in init(
         "--framework", "jax", "--cuda", "13", "--gpu", "GTX 1050", status=2

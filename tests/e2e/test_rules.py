@@ -298,6 +298,29 @@ def test_a_deleted_library_names_its_layer_and_packages():
     assert all(name in finding["help"] for name in ("cuda-cupti-11-8", "nvidia-cuda-cupti-cu11", "cudatoolkit=11.8"))
 
 
+@pytest.mark.parametrize(
+    ("name", "version", "requires", "wanted"),
+    [
+        ("torchaudio", "2.11.0", [], "torchaudio==2.5.1"),
+        ("torchvision", "0.19.0", ["torch (==2.4.0)"], "torchvision"),
+        ("fast", "1.0", ["torch>=2.6"], "fast"),
+        ("fast", "1.0", ["torch>=2.0"], None),
+        ("fast", "1.0", [], None),
+    ],
+)
+def test_pip_is_advised_only_if_it_would_pick_another_release(name, version, requires, wanted):
+    path = f"{name}/_C.abi3.so"
+    image = s.torch().library(f"{SITE}/{path}", needs=["libtorch_cuda.so"], uses=["_ZN2at3subEv"])
+    command = scan(s.wheel(image, name, version, [path], requires).write())["findings"][0]["command"]
+    assert command.endswith(f" install {wanted} torch==2.5.1") if wanted else command is None
+
+
+def test_a_second_folder_of_torchs_wheel_is_no_program():
+    image = s.torch().library(f"{SITE}/nvfuser/_C.abi3.so", needs=["libtorch_cuda.so"])
+    programs = scan(s.wheel(image, "torch", "2.5.1", ["nvfuser/_C.abi3.so"]).write())["programs"]
+    assert [program["title"] for program in programs] == ["PyTorch 2.5.1"]
+
+
 def test_a_release_that_cannot_be_understood_is_skipped_and_not_passed():
     report = scan(s.torch().add(f"{SITE}/torch/version.py", "__version__ = '9.0'\n").write())
     assert any("PyTorch 9.0" in check for check in report["skipped"])

@@ -2,23 +2,15 @@
 
 import gzip
 import json
-import os
-import resource
 import shutil
 import subprocess
 
 import pytest
 import scenes
 from conftest import load
-from kit import IMGCHECK, OCI, Image, imgcheck, run, scan, verdicts
+from kit import IMGCHECK, OCI, Image, refusal, run, scan, verdicts
 
 BROKEN = [("error", "library-off-path")]
-
-
-def refusal(*arguments, **options):
-    result = imgcheck("scan", *arguments, status=2, **options)
-    assert result.stdout == "" and len(result.stderr.splitlines()) == 1, result.stderr
-    return result.stderr
 
 
 def test_every_file_form_gives_the_same_findings(tmp_path):
@@ -132,27 +124,3 @@ def test_a_root_directory_is_never_left_by_a_link(tmp_path):
     root = scenes.server(["cupti"]).link("/out", str(outside)).link("/up", "../outside").unpack(tmp_path / "root")
     report = scan(f"rootfs:{root}", "--env", f"LD_LIBRARY_PATH=/out{scenes.CUDA}:/up{scenes.CUDA}")
     assert verdicts(report) == [("error", "missing-library")]
-
-
-def test_limits_refuse_quickly_under_a_cap_on_memory_and_time():
-    def cap():
-        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-        resource.setrlimit(resource.RLIMIT_CPU, (120, 120))
-
-    zeros = gzip.compress(bytes(64 << 20)) * 200
-    huge_config = Image().set(PAD="x" * (17 << 20))
-    assert "expansion" in refusal(Image().write(compress=lambda tar: gzip.compress(tar) + zeros), preexec_fn=cap)
-    assert "limit" in refusal(Image().add("/d" * 3000).write(), preexec_fn=cap)
-    assert "limit" in refusal(huge_config.write(), preexec_fn=cap)
-    looping = scenes.server().link("/x", "y").link("/y", "x").set(LD_LIBRARY_PATH="/x")
-    assert verdicts(scan(looping.add("/etc/ld.so.conf.d/self.conf", "include *.conf").write(), preexec_fn=cap)) == []
-
-
-def test_a_closed_pipe_or_a_full_disk_is_an_error_and_not_a_crash():
-    target = scenes.server().write()
-    reader, writer = os.pipe()
-    os.close(reader)
-    with open("/dev/full", "w") as full:
-        for output, cause in ((writer, "Broken pipe"), (full, "No space")):
-            result = subprocess.run([IMGCHECK, "scan", target], stdout=output, stderr=subprocess.PIPE, text=True)
-            assert result.returncode == 2 and cause in result.stderr

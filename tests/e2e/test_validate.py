@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -55,6 +56,23 @@ def test_cupti_is_not_asked_its_version_without_a_driver(tmp_path):
     (tmp_path / "crash.h").write_text("int cuptiGetVersion(void) { __builtin_trap(); }")
     image = healthy().library("/usr/local/cuda-11.8/lib64/libcupti.so.11.8", flags=["-include", tmp_path / "crash.h"])
     assert stages_of(inside(image, tmp_path))["versions", None]["status"] == "passed"
+
+
+@pytest.mark.parametrize(("prepare", "status"), [(lambda image: image, "skipped"), (with_stand_in, "failed")])
+def test_a_segmentation_fault_counts_only_if_there_is_a_driver(tmp_path, prepare, status):
+    (tmp_path / "crash.h").write_text("__attribute__((constructor)) static void crash(void) { *(volatile int*)0 = 0; }")
+    image = healthy().library("/usr/local/cuda-11.8/lib64/libcudart.so.11.0", flags=["-include", tmp_path / "crash.h"])
+    stage = stages_of(inside(prepare(image), tmp_path))["versions", None]
+    assert stage["status"] == status and "SIGSEGV" in stage["detail"]
+
+
+def test_the_real_nvrtc_11_compiles_the_kernel(tmp_path):
+    image = s.Image().program("/app/server", needs=["libnvrtc.so.11.2"]).starts("/app/server")
+    for path in Path(sysconfig.get_path("purelib"), "nvidia/cuda_nvrtc/lib").glob("lib*.so.*"):
+        image.layers[-1] |= {name: data for name, data in system_files(str(path)).items() if name.startswith(SYSTEM)}
+        image.add(f"{SYSTEM}/{path.name}", path.read_bytes())
+    stage = stages_of(inside(image, tmp_path))["nvrtc", None]
+    assert stage["status"] == "passed", stage["detail"]
 
 
 def test_the_kernel_runs_on_each_device(tmp_path):

@@ -46,8 +46,9 @@ void fuzz_dockerfile(std::string_view bytes) { mend_dockerfile_text(Build(Docker
 
 void fuzz_reference(std::string_view bytes) {
     redact(bytes);
-    if (bytes.starts_with('/') || has(bytes, "://"))
+    if (bytes.starts_with('/') || has(bytes, "://")) {
         Url::parse("https://registry.example/v2/").follow(bytes).is_private_address();
+    }
     Reference::parse(Reference::parse(bytes).text());
 }
 

@@ -38,8 +38,20 @@ TEST_CASE("device code is the same however the file is cut into chunks") {
     CHECK(streamed(compiled(in_section(".rodata", fat_binary(targets))), 64).device_code.empty());
 }
 
+TEST_CASE("the start of a file is kept across a hash table, and not across code") {
+    const auto library_behind = [](const std::string& filler) {
+        return compiled(R"(asm(".section .note.filler,\"a\",@note\n)" + filler + R"(\n.data\n.zero 200000"); int x;)",
+                        {"-Wl,-soname,libx.so"});
+    };
+    const std::string names = R"(.fill 7000000,1,0x61\n)";
+    const std::string hashes = R"(.fill 1800000,1,0x81\n)";
+    CHECK(streamed(library_behind(names + hashes + names), 1 << 17).soname == "libx.so");
+    CHECK(streamed(library_behind(R"(.fill 15000000,1,0x81\n)"), 1 << 17).unread != "");
+}
+
 TEST_CASE("a truncated library is a defect and not an exception") {
     const std::string library = compiled("int x;");
-    for (const std::size_t size : {10, 100, 5000})
+    for (const std::size_t size : {10, 100, 5000}) {
         CHECK_FALSE(streamed(std::string_view(library).substr(0, size), 64).defect.empty());
+    }
 }

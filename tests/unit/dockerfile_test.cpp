@@ -28,8 +28,9 @@ public:
     std::string text() {
         std::string out =
             pick({"", "\xef\xbb\xbf"}) + (escape_ == "`" ? "# escape=`" + newline_ : "") + "FROM base" + newline_;
-        for (unsigned count = random_() % 6; count > 0; --count)
+        for (unsigned count = random_() % 6; count > 0; --count) {
             out += instruction() + newline_ + pick({"", newline_, "# keep me" + newline_});
+        }
         return out + pick({"", "CMD [\"a\"]", "RUN a " + escape_});
     }
 
@@ -41,8 +42,9 @@ private:
 
     std::string path_value() {
         std::string value = pick({"/a", "/b", "$LD_LIBRARY_PATH"});
-        for (unsigned count = random_() % 3; count > 0; --count)
+        for (unsigned count = random_() % 3; count > 0; --count) {
             value += ":" + pick({"", escape_ + newline_}) + pick({"/c", "/d", "${LD_LIBRARY_PATH}", "$HOME/e"});
+        }
         const std::string quote = pick({"", "\""});
         return quote + value + quote;
     }
@@ -69,8 +71,9 @@ TEST_CASE("continuations, comments and here-documents are parsed as BuildKit doe
     CHECK(file.instructions[1].arguments == "echo <<-A 3<<\"B\"");
     CHECK(file.instructions[1].heredocs == Strings{"\tFROM x\n", ""});
     CHECK(Build(file, {}).environment(lookup_in({})) == Variables{{"A", "b c"}, {"D", "e f"}});
-    for (const char* bad : {"", "# only\n", "FROM a\nENV A\n", "FROM a\nRUN <<X\n", "# escape=x\nFROM a\n"})
+    for (const char* bad : {"", "# only\n", "FROM a\nENV A\n", "FROM a\nRUN <<X\n", "# escape=x\nFROM a\n"}) {
         CHECK_THROWS_AS(Dockerfile::parse(bad), Error);
+    }
 }
 
 TEST_CASE("references expand as a builder expands them") {
@@ -135,8 +138,9 @@ TEST_CASE("property: a parse loses no byte, and an edit changes only its variabl
             REQUIRE(
                 trim(replace_all(replace_all(between, "# keep me", ""), "# escape=`", ""), "\r\n\xef\xbb\xbf").empty());
             printed += between + source.substr(instruction.begin, instruction.end - instruction.begin);
-            for (std::size_t i = 0; i < instruction.offsets.size(); ++i)
+            for (std::size_t i = 0; i < instruction.offsets.size(); ++i) {
                 REQUIRE(source[instruction.offsets[i]] == instruction.arguments[i]);
+            }
         }
         REQUIRE(printed + source.substr(printed.size()) == source);
 

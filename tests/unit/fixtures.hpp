@@ -6,6 +6,7 @@
 
 #include "engine/process.hpp"
 #include "image/file_tree.hpp"
+#include "image/gzip.hpp"
 #include "image/kept_text.hpp"
 #include "image/tar_writer.hpp"
 #include "support/error.hpp"

@@ -40,7 +40,8 @@ TEST_CASE("the fuzz seeds replay, whole and cut short") {
     for (int number = 0; const auto& [name, bytes] : seeds) {
         if (!corpus.empty()) make_directories(fmt::format("{}/{}", corpus, name));
         if (!corpus.empty()) write_file(fmt::format("{}/{}/seed-{}", corpus, name, number++), bytes);
-        for (std::size_t parts = 1; parts <= 16; ++parts)
+        for (std::size_t parts = 1; parts <= 16; ++parts) {
             CHECK_NOTHROW(run_fuzz_target(name, std::string_view(bytes).substr(0, bytes.size() * parts / 16)));
+        }
     }
 }

@@ -1,4 +1,5 @@
 #include "packages/packages.hpp"
+#include "packages/catalog.hpp"
 #include "packages/launcher.hpp"
 #include "packages/python.hpp"
 #include "unit/fixtures.hpp"
@@ -24,7 +25,8 @@ TEST_CASE("simple entrypoint scripts give the path that a real shell gives") {
          {"export LD_LIBRARY_PATH=/x:$LD_LIBRARY_PATH", "D=/x; LD_LIBRARY_PATH=\"${D}/lib${NO:+:$NO}\"",
           "unset LD_LIBRARY_PATH", "if [ -d /absent ]; then LD_LIBRARY_PATH=/no; else LD_LIBRARY_PATH=/yes; fi",
           "[ -z \"$NO\" ] && export LD_LIBRARY_PATH=/x", "LD_LIBRARY_PATH=/x true", "(export LD_LIBRARY_PATH=/x)",
-          "[ -d /absent ] && { LD_LIBRARY_PATH=/x; }"}) {
+          "[ -d /absent ] && { LD_LIBRARY_PATH=/x; }", "[ ! -d /absent ] && LD_LIBRARY_PATH=/x",
+          "(exit 1); LD_LIBRARY_PATH=/x"}) {
         CAPTURE(script);
         const Start start = started(script + "\nexec \"$@\"\n");
         const ProcessResult real = run_process(
@@ -73,6 +75,19 @@ TEST_CASE("each package manager says who owns a file") {
         CHECK((owner ? owner->title() : "none") == title);
     }
     CHECK(packages.all().front().lowest_accepted("nvidia-cudnn*") == Version{9, 8});
+}
+
+TEST_CASE("a directory's ELF files are told from those of its namesakes") {
+    std::vector<LayerEntry> entries;
+    for (const char* path : {"/a-1/x", "/a/x", "/a/y/z", "/a.b/x", "/ab/x", "/0"}) {
+        entries.push_back({.path = path, .body = std::make_shared<FileBody>(FileBody{.elf = ElfFacts()})});
+    }
+    const FileTree tree = tree_of({entries});
+    const Catalog catalog(tree);
+    for (const auto& [folder, count] :
+         std::map<std::string, std::size_t>{{"/", 6}, {"/a", 2}, {"/a-1", 1}, {"/a.b", 1}, {"/b", 0}}) {
+        CHECK(catalog.elf_files_in(folder).size() == count);
+    }
 }
 
 TEST_CASE("values are read from each style of version file") {

@@ -1,5 +1,6 @@
 #include "registry/credentials.hpp"
 #include "registry/http.hpp"
+#include "registry/proxy.hpp"
 #include "support/base64.hpp"
 #include "unit/fixtures.hpp"
 
@@ -10,8 +11,9 @@ TEST_CASE("references get Docker's defaults") {
     CHECK(Reference::parse("nvidia/cuda:12.4.1").text() == "docker.io/nvidia/cuda:12.4.1");
     CHECK(Reference::parse("localhost:5000/a/b").host == "localhost:5000");
     CHECK(Reference::parse("a:b@sha256:" + std::string(64, '0')).version().starts_with("sha256:"));
-    for (const char* bad : {"", "A", "a:", "a//b", "a/../b", "a@sha256:1", "-a"})
+    for (const char* bad : {"", "A", "a:", "a//b", "a/../b", "a@sha256:1", "-a"}) {
         CHECK_THROWS_AS(Reference::parse(bad), Error);
+    }
     CHECK_THROWS_WITH(Reference::parse("me:hunter22@host.example/a"), doctest::Contains("***@host.example/a"));
 }
 
@@ -26,8 +28,9 @@ TEST_CASE("private addresses are known however they are written") {
          {"http://10.1.2.3", "http://172.20.0.1", "http://0x7f.1", "http://[::ffff:192.168.0.1]", "http://[fe80::1]"}) {
         CHECK_MESSAGE(Url::parse(url).is_private_address(), url);
     }
-    for (const char* url : {"http://172.32.0.1", "http://10.example.com"})
+    for (const char* url : {"http://172.32.0.1", "http://10.example.com"}) {
         CHECK_FALSE(Url::parse(url).is_private_address());
+    }
 }
 
 TEST_CASE("NO_PROXY takes domains and networks") {
@@ -35,8 +38,9 @@ TEST_CASE("NO_PROXY takes domains and networks") {
     const auto is_proxied = [&](const char* url) { return proxy_for(Url::parse(url), environment).has_value(); };
     CHECK(is_proxied("https://notinner.example"));
     for (const char* url :
-         {"https://a.inner.example", "https://192.0.2.9", "https://localhost", "http://outer.example"})
+         {"https://a.inner.example", "https://192.0.2.9", "https://localhost", "http://outer.example"}) {
         CHECK_FALSE(is_proxied(url));
+    }
 }
 
 TEST_CASE("the longest matching namespace gives the credentials") {

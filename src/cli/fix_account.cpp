@@ -1,0 +1,61 @@
+#include "cli/fix_account.hpp"
+
+#include <filesystem>
+
+#include "cli/output.hpp"
+#include "dockerfile/splice.hpp"
+#include "report/terminal.hpp"
+#include "scan/describe.hpp"
+#include "support/path.hpp"
+
+namespace imgcheck {
+
+void FixAccount::deliver(const DockerfileFix& fix, const Build& build, const std::string& path) {
+    append(notes_, fix.notes);
+    const std::string relative = std::filesystem::proximate(path).string();
+    patch_ = unified_diff(relative.starts_with("..") ? base_name(path) : relative, build.file().source, fix.source);
+    if (patch_.empty()) return;
+    if (arguments_.has("diff")) return write_output(patch_);
+    write_file(path, fix.source);
+    written.push_back(path);
+}
+
+void FixAccount::describe(const Repair& repair, const Image& image) {
+    for (const Finding& finding : repair.plan.fixed) fixed_.push_back(describe_finding(finding, image));
+    for (const Finding& finding : repair.plan.remaining) remaining_.push_back(describe_finding(finding, image));
+    changes_ = repair.changes.dockerfile_lines();
+}
+
+void FixAccount::print() const {
+    const bool output_is_taken = arguments_.has("diff") || arguments_.has("shell");
+    std::string text = as_text(!output_is_taken && render_options(arguments_).color);
+    if (arguments_.text("format") == "json") {
+        text = Json(Json::Object{{"schema_version", schema_version},
+                                 {"fixed", fixed_},
+                                 {"remaining", remaining_},
+                                 {"changes", changes_},
+                                 {"notes", notes_},
+                                 {"written", written}})
+                   .pretty();
+    }
+    if (!output_is_taken) return write_output(text);
+    for (const std::string_view line : lines(text)) log_line(line);
+}
+
+std::string FixAccount::as_text(bool color) const {
+    Terminal out(color);
+    for (const Json& finding : fixed_) {
+        out.line("help", fmt::format("fixed[{}]", finding["rule"].text()), ": " + finding["message"].text());
+    }
+    for (const std::string& change : changes_) out.plain("  " + change);
+    for (const Json& finding : remaining_) out.finding(finding);
+    out.gap();
+    for (const std::string& text : notes_) out.line("note", "note", ": " + text);
+    for (const std::string& path : written) out.plain("wrote " + path);
+    const std::size_t errors = count_findings(Json::Object{{"findings", remaining_}}, "error");
+    if (errors > 0) out.line("error", errors == 1 ? "1 error remains" : fmt::format("{} errors remain", errors));
+    if (errors == 0 && changes_.empty() && patch_.empty()) out.line("help", "nothing to fix");
+    return out.take();
+}
+
+}  // namespace imgcheck

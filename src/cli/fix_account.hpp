@@ -1,0 +1,33 @@
+#pragma once
+
+#include "cli/command.hpp"
+#include "fix/dockerfile_fix.hpp"
+#include "scan/repair.hpp"
+
+namespace imgcheck {
+
+/// What `fix` tells the user. It goes to standard error when standard output carries a patch or a script.
+class FixAccount {
+public:
+    explicit FixAccount(const Arguments& arguments) : arguments_(arguments) {}
+
+    void note(const std::string& text) { notes_.push_back(text); }
+    /// Writes the Dockerfile, or with --diff prints the patch.
+    void deliver(const DockerfileFix& fix, const Build& build, const std::string& path);
+    void describe(const Repair& repair, const Image& image);
+    void print() const;
+
+    Strings written;
+
+private:
+    std::string as_text(bool color) const;
+
+    const Arguments& arguments_;
+    Json::Array fixed_;
+    Json::Array remaining_;
+    Strings changes_;
+    Strings notes_;
+    std::string patch_;
+};
+
+}  // namespace imgcheck

@@ -1,0 +1,47 @@
+#include "cli/output.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "support/environment.hpp"
+#include "support/file.hpp"
+#include "support/path.hpp"
+#include "support/prose.hpp"
+
+namespace imgcheck {
+
+RenderOptions render_options(const Arguments& arguments, const std::string& configured_fail_on) {
+    const Environment environment = Environment::of_this_process();
+    const bool suits_terminal =
+        isatty(STDOUT_FILENO) && environment.get("NO_COLOR").empty() && environment.get("TERM") != "dumb";
+    const std::string color = arguments.text("color", "auto");
+    return {color == "always" || (color == "auto" && suits_terminal),
+            arguments.text("fail-on", configured_fail_on.empty() ? "error" : configured_fail_on)};
+}
+
+void check_report_options(const Arguments& arguments) {
+    find_format(arguments.text("format", "text"));
+    for (const std::string& report : arguments.all("report")) {
+        if (after(report, "=").empty()) fail("--report takes FORMAT=FILE, such as sarif=imgcheck.sarif");
+        find_format(before(report, "="));
+    }
+}
+
+void write_reports(const Json& report, const Arguments& arguments, const RenderOptions& options) {
+    write_output(find_format(arguments.text("format", "text"))(report, options));
+    for (const std::string& choice : arguments.all("report")) {
+        const std::string path(after(choice, "="));
+        const std::string text = find_format(before(choice, "="))(report, {false, options.fail_on});
+        if (is_one_of(path, {"-", "/dev/stdout"})) {
+            write_output(text);
+        } else {
+            make_directories(dir_name(path));
+            write_file(path, text);
+        }
+    }
+}
+
+void log_line(std::string_view text) { std::ignore = std::fputs((printable(text) + "\n").c_str(), stderr); }
+
+}  // namespace imgcheck

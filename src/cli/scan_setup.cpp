@@ -1,0 +1,86 @@
+#include "cli/scan_setup.hpp"
+
+namespace imgcheck {
+namespace {
+
+Policy policy_from(const Arguments& arguments) {
+    const std::string path = config_path(arguments);
+    Policy policy = path.empty() ? Policy() : Policy::parse(read_file(path), path);
+    PolicyScope scope{.gpus = arguments.list("gpu"),
+                      .driver = arguments.text("driver"),
+                      .runtime = arguments.text("runtime"),
+                      .required_features = arguments.list("require")};
+    for (const std::string& rule : arguments.list("ignore")) scope.ignores[rule] = "--ignore";
+    policy.add(std::move(scope));
+    return policy;
+}
+
+/// NAME=VALUE, where a bare NAME takes this process's value, as with `docker run -e`.
+Strings named_values(const Strings& given, std::string_view flag) {
+    const Environment own = Environment::of_this_process();
+    Strings pairs;
+    for (const std::string& pair : given) {
+        if (!is_variable_name(before(pair, "="))) fail("{} takes NAME=VALUE", flag);
+        if (has(pair, "=") || own.is_set(pair)) pairs.push_back(has(pair, "=") ? pair : pair + "=" + own.get(pair));
+    }
+    return pairs;
+}
+
+std::uint64_t parse_size(const std::string& text) {
+    const std::string unit = uppercase(trim(text, "0123456789 "));
+    const std::optional<std::uint64_t> number = parse_number(text.substr(0, text.find_first_not_of("0123456789")));
+    const std::size_t power = unit.empty() ? 0 : std::string_view("BKMG").find(unit.front());
+    if (!number || power == std::string_view::npos || *number > UINT64_MAX >> (10 * power) ||
+        !is_one_of(unit.substr(unit.empty() ? 0 : 1), {"", "B", "IB"})) {
+        fail("`{}` is not a size such as 500M or 2G", text);
+    }
+    return *number << (10 * power);
+}
+
+Variables build_arguments(const Arguments& arguments) {
+    Variables variables;
+    for (const std::string& pair : named_values(arguments.all("build-arg"), "--build-arg")) {
+        variables[std::string(before(pair, "="))] = after(pair, "=");
+    }
+    return variables;
+}
+
+}  // namespace
+
+LayerCache cache_from(const Arguments& arguments) {
+    const std::uint64_t size =
+        arguments.has("cache-size") ? parse_size(arguments.text("cache-size")) : LayerCache::default_size_limit;
+    return LayerCache(arguments.has("no-cache") ? "" : arguments.text("cache-dir", LayerCache::default_directory()),
+                      size);
+}
+
+Strings forwarded(const Arguments& arguments, const Strings& flags) {
+    Strings again;
+    for (const std::string& flag : flags) {
+        for (const std::string& value : arguments.all(flag)) again.push_back(fmt::format("--{}={}", flag, value));
+    }
+    return again;
+}
+
+std::string config_path(const Arguments& arguments) {
+    return arguments.text("config", path_exists(".imgcheck.toml") ? ".imgcheck.toml" : "");
+}
+
+ScanSetup::ScanSetup(const Arguments& arguments)
+    : cache(cache_from(arguments)),
+      options{.source = {.platform = arguments.text("platform"),
+                         .registry = {arguments.all("ca-file"), arguments.has("insecure")},
+                         .cache = &cache,
+                         .progress = [this](std::uint64_t done, std::uint64_t total) { progress.update(done, total); }},
+              .policy = policy_from(arguments),
+              .variables = named_values(arguments.all("env"), "--env"),
+              .entrypoint = arguments.has("entrypoint") ? std::optional(arguments.text("entrypoint")) : std::nullopt,
+              .dockerfile = {arguments.text("file"), arguments.text("target"), build_arguments(arguments)}} {}
+
+Image ScanSetup::load(const std::string& target) {
+    Image image = load_image(parse_target(target), options.source);
+    progress.clear();
+    return image;
+}
+
+}  // namespace imgcheck

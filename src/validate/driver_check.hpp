@@ -1,0 +1,18 @@
+#pragma once
+
+#include "validate/blame.hpp"
+#include "validate/probe.hpp"
+
+namespace imgcheck {
+
+/// The `driver` stage, which decides what the later ones can do.
+struct DriverCheck {
+    Outcome outcome;
+    /// A driver loaded, and it is not the stub.
+    bool is_real = false;
+    int devices = 0;
+};
+
+DriverCheck check_driver(const Context& context, const Probe& probe, const Blame& blame, bool requires_gpu);
+
+}  // namespace imgcheck
