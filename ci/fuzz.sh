@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: fuzz.sh [SECONDS [TARGET...]]. Runs the libFuzzer targets side by side under ASan and UBSan.
+# Usage: fuzz.sh [SECONDS [TARGET...]]. Runs the libFuzzer targets under ASan and UBSan, JOBS at a time (default: one for each core).
 # An input that fails is left in build-asan/fuzz; once it is mended, add it to tests/fuzz/seeds/TARGET.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -12,15 +12,15 @@ FUZZ_CORPUS=$work/corpus build-asan/tests/unit_tests --test-case='the fuzz seeds
 
 targets=("${@:2}")
 ((${#targets[@]})) || mapfile -t targets < <(ls "$work/corpus")
-declare -A jobs
-for target in "${targets[@]}"; do
-    FUZZ_TARGET=$target build-asan/tests/fuzzer "$work/corpus/$target" -max_total_time="$seconds" -max_len=32768 \
-        -timeout=60 -artifact_prefix="$work/$target-" > "$work/$target.log" 2>&1 &
-    jobs[$target]=$!
-done
-status=0
-for target in "${targets[@]}"; do
-    wait "${jobs[$target]}" || status=1
-    echo "$target: $(tail -n 2 "$work/$target.log" | grep -v DONE | tail -n 1)"
-done
-exit "$status"
+
+fuzz() {
+    local status=0
+    FUZZ_TARGET=$1 build-asan/tests/fuzzer "$work/corpus/$1" -max_total_time="$seconds" -max_len=32768 -timeout=60 \
+        -entropic_scale_per_exec_time=1 -artifact_prefix="$work/$1-" > "$work/$1.log" 2>&1 || status=1
+    echo "$1: $(tail -n 1 "$work/$1.log")"
+    return "$status"
+}
+export -f fuzz
+export work seconds
+# shellcheck disable=SC2016 # the inner shell expands it
+printf '%s\n' "${targets[@]}" | xargs -P "${JOBS:-$(nproc)}" -n 1 bash -c 'fuzz "$0"'
