@@ -10,7 +10,7 @@ packages=(
 if [[ ${1:-} == --tests ]]; then
     packages+=(
         clang-19 clang-format-19 clang-tidy-19 libclang-rt-19-dev shellcheck apache2-utils buildah docker-registry
-        docker.io file git isal jq openssl patchelf podman runc skopeo time umoci zstd
+        docker.io file git isal jq musl-dev openssl patchelf podman rpm runc skopeo time umoci zstd
     )
 fi
 

@@ -23,7 +23,7 @@ bool is_foreign_copy(const Program& program, const std::string& path) {
     if (!has(path, "-packages/")) return has(path, "/artifacts/") || has(path, "/ollama/");
     const auto holds = [&](const std::string& directory) { return is_within(path, directory); };
     if (program.python && std::ranges::none_of(program.python->search_path, holds)) return true;
-    return !matches_any({"*-packages/nvidia/*", "*-packages/tensorrt_libs/*"}, path) && !holds(program.directory);
+    return !matches_any({"*-packages/nvidia/*", "*-packages/tensorrt*_libs/*"}, path) && !holds(program.directory);
 }
 
 Strings fitting_copies(const Context& context, const Program& program, const std::string& name) {

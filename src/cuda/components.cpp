@@ -11,7 +11,7 @@ namespace {
 constexpr int first_major = 10;
 constexpr int last_major = 13;
 
-// cuBLASLt stands before cuBLAS, so that the longer symbol prefix is tried first.
+// The first match counts, so cuBLASLt stands before cuBLAS and TensorRT's parts before the whole.
 constexpr auto components = std::to_array<Component>({
     {"cudart", "the CUDA runtime", "cuda-cudart", "cuda_runtime", {"10.2", "11.0", "12", "13"}, "cuda"},
     {"cublasLt", "cuBLASLt", "libcublas", "cublas", {"10", "11", "12", "13"}, "cublasLt"},
@@ -36,8 +36,13 @@ constexpr auto components = std::to_array<Component>({
     {"nccl", "NCCL", "libnccl2", "nccl", {}, "nccl"},
     {"nvshmem_host", "NVSHMEM", "libnvshmem3", "nvshmem", {}, "nvshmem"},
     {"cutensor*", "cuTENSOR", "libcutensor", "cutensor", {}, "cutensor"},
+    {"nvinfer_plugin", "TensorRT", "libnvinfer-plugin", "tensorrt", {}, ""},
+    {"nvinfer_vc_plugin", "TensorRT", "libnvinfer-vc-plugin", "tensorrt_lean", {}, ""},
+    {"nvinfer_lean", "TensorRT", "libnvinfer-lean", "tensorrt_lean", {}, ""},
+    {"nvinfer_dispatch", "TensorRT", "libnvinfer-dispatch", "tensorrt_dispatch", {}, ""},
     {"nvinfer*", "TensorRT", "libnvinfer", "tensorrt", {}, ""},
     {"nvonnxparser", "TensorRT", "libnvonnxparsers", "tensorrt", {}, ""},
+    {"tensorrt_*rtx", "TensorRT-RTX", "", "tensorrt_rtx", {}, ""},
 });
 
 /// The last minor of each major, for advice when nothing says which is wanted.
@@ -53,8 +58,9 @@ Suppliers separate_suppliers(const Component& component, const std::string& majo
         return {major == "8" || major == "7" ? "libcudnn" + major : fmt::format("libcudnn{}-cuda-{}", major, cuda),
                 fmt::format("{}=={}.*", wheel, major), "cudnn=" + major};
     }
-    if (component.wheel == "tensorrt") {
-        return {std::string(component.package) + major, fmt::format("tensorrt-cu{}-libs=={}.*", cuda, major), ""};
+    if (component.wheel.starts_with("tensorrt")) {
+        return {component.package.empty() ? "" : std::string(component.package) + major,
+                fmt::format("{}-cu{}-libs=={}.*", replace_all(component.wheel, "_", "-"), cuda, major), ""};
     }
     if (component.wheel == "cutensor") {
         return {std::string(component.package) + major, fmt::format("cutensor-cu{}", cuda), "cutensor"};
@@ -79,7 +85,7 @@ std::string library_suffix(std::string_view name) { return std::string(after(bas
 
 const Component* component_of(std::string_view library) {
     const std::string stem = library_stem(library);
-    if (!stem.starts_with("cu") && !stem.starts_with('n')) return nullptr;
+    if (!stem.starts_with("cu") && !stem.starts_with('n') && !stem.starts_with("tensorrt")) return nullptr;
     return find_first(components, [&](const Component& one) { return matches(one.stem, stem); });
 }
 

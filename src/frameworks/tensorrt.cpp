@@ -1,28 +1,49 @@
-// Importing tensorrt_libs opens each library of that wheel by path, ignoring failures. The bindings then need them by
-// soname. Debian's and NGC's packages have only the bindings, and rely on the system's libraries.
+// TensorRT comes in editions, each a module NAME. Importing NAME_libs opens each library of that wheel by path,
+// ignoring failures, and NAME_bindings then needs them by soname. Debian's and NGC's packages have only the bindings,
+// and rely on the system's libraries.
 #include "frameworks/site.hpp"
 
 namespace imgcheck {
+namespace {
 
-std::vector<Program> find_tensorrt(const Site& site) {
-    std::string module = site.find("tensorrt_bindings/tensorrt.so");
-    if (module.empty()) module = site.find("tensorrt/tensorrt.so");
-    if (module.empty()) return {};
-    const std::string release = site.version_of(site.package("tensorrt") ? "tensorrt" : "tensorrt*-bindings");
-    Program program = site.new_program("tensorrt", "TensorRT " + release, dir_name(module));
-    if (!site.find("tensorrt/__init__.py").empty()) program.module = "tensorrt";
-    if (const Package* bindings = site.package("tensorrt-cu*")) {
-        program.cuda = Version::parse(after(bindings->name, "-cu"));
-    }
+std::optional<Program> tensorrt_edition(const Site& site, const std::string& name, std::string_view title) {
+    std::string module = site.find(fmt::format("{0}_bindings/{0}.so", name));
+    if (module.empty()) module = site.find(fmt::format("{0}/{0}.so", name));
+    if (module.empty()) return std::nullopt;
+    const std::string package = replace_all(name, "_", "-");
+    const Package* for_major = site.package(package + "-cu*");
+    std::string release = site.version_of(package);
+    if (release.empty()) release = for_major ? for_major->version : site.version_of(package + "-bindings");
+
+    Program program = site.new_program("tensorrt", fmt::format("{} {}", title, release), dir_name(module));
+    if (!site.find(name + "/__init__.py").empty()) program.module = name;
+    if (for_major) program.cuda = Version::parse(after(for_major->name, "-cu"));
     // It runs through them several times, so that the order does not matter.
     for (int round = 0; round < 2; ++round) {
-        for (const std::string& library : site.python.find_all(site.tree, "tensorrt_libs/libnv*.so*")) {
+        for (const std::string& library : site.python.find_all(site.tree, name + "_libs/lib*.so*")) {
             if (!has(library, "builder_resource")) program.open({library}, Weight::optional);
         }
     }
     program.open({module}, Weight::start);
     program.open({cuda_driver}, Weight::gpu);
-    return {program};
+    return program;
+}
+
+}  // namespace
+
+std::vector<Program> find_tensorrt(const Site& site) {
+    std::vector<Program> programs;
+    for (const auto& [name, title] : {std::pair{"tensorrt", "TensorRT"},
+                                      {"tensorrt_rtx", "TensorRT-RTX"},
+                                      {"tensorrt_lean", "TensorRT Lean"},
+                                      {"tensorrt_dispatch", "TensorRT Dispatch"}}) {
+        std::optional<Program> program = tensorrt_edition(site, name, title);
+        if (!program) continue;
+        // NVIDIA's instructions install the smaller runtimes' bindings too, and few programs import them.
+        if (!programs.empty()) program->condition = fmt::format("if the program imports {}", name);
+        programs.push_back(std::move(*program));
+    }
+    return programs;
 }
 
 }  // namespace imgcheck

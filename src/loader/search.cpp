@@ -22,6 +22,7 @@ namespace {
 
 /// The length of `$NAME` or `${NAME}` at the start of `text`, or 0.
 std::size_t token_length(std::string_view text, const std::string& name) {
+    if (!text.starts_with('$')) return 0;
     if (text.starts_with("${" + name + "}")) return name.size() + 3;
     const std::size_t length = name.size() + 1;
     return text.starts_with("$" + name) && (text.size() == length || !is_name_char(text[length])) ? length : 0;
@@ -57,6 +58,7 @@ Search::Search(const System& system, const Workload& workload, const Resolution&
 }
 
 std::string Search::expand(std::string_view element, int owner) const {
+    if (!has(element, "$")) return join_path(workload_.working_directory, element);
     // The executable's origin is where its links lead; a library's is where it was found.
     const LoadedObject& object = resolution_.object(owner);
     const std::map<std::string, std::string> tokens{
@@ -65,14 +67,9 @@ std::string Search::expand(std::string_view element, int owner) const {
         {"PLATFORM", machine_ == EM_AARCH64 ? "aarch64" : "x86_64"}};
     std::string expanded;
     while (!element.empty()) {
-        std::size_t length = 0;
-        for (const auto& [name, value] : tokens) {
-            if (element.front() != '$' || token_length(element, name) == 0) continue;
-            length = token_length(element, name);
-            expanded += value;
-        }
-        if (length == 0) expanded += element.front();
-        element.remove_prefix(std::max<std::size_t>(length, 1));
+        const auto* token = find_first(tokens, [&](const auto& one) { return token_length(element, one.first) > 0; });
+        expanded += token ? std::string_view(token->second) : element.substr(0, 1);
+        element.remove_prefix(token ? token_length(element, token->first) : 1);
     }
     return join_path(workload_.working_directory, expanded);
 }

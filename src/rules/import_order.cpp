@@ -50,14 +50,10 @@ std::vector<const Run*> contestants(const Evidence& evidence) {
             if (component_of(object.elf->soname)) copies[object.elf->soname].insert(object.elf);
         }
     }
-    std::set<const Run*> broken;
-    for (const Fault& fault : evidence.faults) {
-        if (fault.weight <= Weight::gpu) broken.insert(fault.run);
-    }
     const auto is_contested = [&](const LoadedObject& object) { return copies[object.elf->soname].size() > 1; };
     std::vector<const Run*> runs;
     for (const Run& run : evidence.context.runs) {
-        const bool is_sound = run.program.python && run.program.base_module.empty() && !broken.contains(&run);
+        const bool is_sound = run.program.python && run.program.base_module.empty() && !evidence.is_broken(run);
         if (is_sound && std::ranges::any_of(run.resolution.objects, is_contested)) runs.push_back(&run);
     }
     return runs;

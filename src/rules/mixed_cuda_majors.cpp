@@ -97,10 +97,7 @@ void check_cudnn_front_end(const Context& context, const Program& torch, const P
 Findings check_mixed_cuda_majors(const Evidence& evidence) {
     Findings findings;
     for (const Run& run : evidence.context.runs) {
-        if (std::ranges::any_of(evidence.faults,
-                                [&](const Fault& fault) { return fault.run == &run && fault.weight <= Weight::gpu; })) {
-            continue;
-        }
+        if (evidence.is_broken(run)) continue;
         check_one_process(evidence.context, run, findings);
         if (run.program.framework != "torch" || !run.program.uses_gpu() || !run.program.python) continue;
         check_compiler(evidence.context, run.program, *run.program.python, findings);

@@ -15,11 +15,19 @@ std::string arguments_of(const std::vector<Suppliers>& suppliers, std::string Su
     return join(arguments, " ");
 }
 
-/// Whether the program takes its CUDA libraries from installations of this source.
+/// Whether the program's environment has its CUDA libraries from this source.
 bool draws_on(const Context& context, const Program& program, std::string_view source) {
     return program.python && std::ranges::any_of(context.inventory.installations(), [&](const Installation& one) {
                return one.source == source && is_within(one.root, program.python->prefix) && one.add_ons.empty();
            });
+}
+
+/// The conda environment that the program's CUDA libraries belong in, or nothing.
+std::string conda_prefix_for(const Context& context, const Program& program) {
+    if (program.python) return draws_on(context, program, "conda") ? program.python->prefix : "";
+    const Lookup executable = context.tree.find(program.workload.executable);
+    const Package* owner = context.inventory.packages.owner(executable);
+    return owner && owner->manager == Manager::conda ? owner->root : "";
 }
 
 std::string system_command(const Context& context, const std::string& packages) {
@@ -75,10 +83,10 @@ void advise_install(const Context& context, const Program& program, const std::v
 
     const bool has_toolkit = std::ranges::any_of(context.inventory.installations(),
                                                  [](const Installation& one) { return one.source == "system"; });
-    if (!conda.empty() && draws_on(context, program, "conda")) {
+    if (const std::string prefix = conda_prefix_for(context, program); !conda.empty() && !prefix.empty()) {
         const bool has_conda = !context.tree.which("conda", context.environment.entries("PATH")).empty();
         finding.command = fmt::format("{} install -y -p {} -c conda-forge {}", has_conda ? "conda" : "micromamba",
-                                      shell_quote(program.python->prefix), conda);
+                                      shell_quote(prefix), conda);
     } else if (!pip.empty() && (draws_on(context, program, "pip") || !has_toolkit)) {
         finding.command = pip_command(context, program, "install " + pip);
     } else if (!apt.empty()) {

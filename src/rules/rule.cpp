@@ -16,6 +16,10 @@ std::vector<std::vector<Fault>> Evidence::grouped(Cause cause) const {
     return groups;
 }
 
+bool Evidence::is_broken(const Run& run) const {
+    return std::ranges::any_of(faults, [&](const Fault& one) { return one.run == &run && one.weight <= Weight::gpu; });
+}
+
 const std::vector<Rule>& all_rules() {
 #define IMGCHECK_LIST_RULE(name) name##_rule(),
     static const std::vector<Rule> rules{IMGCHECK_RULES(IMGCHECK_LIST_RULE)};

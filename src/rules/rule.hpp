@@ -12,6 +12,8 @@ struct Evidence {
 
     /// The faults with this cause, in one group for each program.
     std::vector<std::vector<Fault>> grouped(Cause cause) const;
+    /// Whether a fault already keeps this program from the GPU.
+    bool is_broken(const Run& run) const;
 };
 
 struct Rule {

@@ -35,9 +35,8 @@ Strings later_loads(const Run& run, bool is_suspected) {
     return names;
 }
 
-Outcome run_observer(const Run& run, const char* action, bool is_suspected, Environment environment,
+Outcome run_observer(const Program& program, const char* action, const Strings& loads, Environment environment,
                      std::chrono::seconds time_limit) {
-    const Program& program = run.program;
     if (!path_exists("/proc/self/maps")) return {Status::skipped, "/proc is not mounted"};
     // The image must stay as it is, and a check must not take the GPU's whole memory.
     environment.set("PYTHONDONTWRITEBYTECODE", "1");
@@ -50,7 +49,7 @@ Outcome run_observer(const Run& run, const char* action, bool is_suspected, Envi
                       program.framework,
                       program.module,
                       program.base_module};
-    append(arguments, later_loads(run, is_suspected));
+    append(arguments, loads);
     return Outcome::of(run_process({std::move(arguments), environment, "", time_limit}), "imgcheck: ");
 }
 
@@ -111,7 +110,8 @@ Outcome observe_loading(const Run& run, bool is_suspected, std::chrono::seconds 
     const Program& program = run.program;
     if (!program.skipped.empty()) return {Status::skipped, program.skipped};
     if (program.framework == "julia") return {Status::skipped, "CUDA.jl opens its libraries only once it has a device"};
-    Outcome outcome = program.python ? run_observer(run, "load", is_suspected, program.workload.environment, time_limit)
+    Outcome outcome = program.python ? run_observer(program, "load", later_loads(run, is_suspected),
+                                                    program.workload.environment, time_limit)
                                      : observe_native(run, time_limit);
     std::erase_if(outcome.facts,
                   [](const auto& fact) { return fact.first == "file" && !is_cuda_library(fact.second); });
@@ -128,7 +128,7 @@ Outcome observe_computing(const Run& run, int device, std::chrono::seconds time_
     const Strings visible = words(environment.get("CUDA_VISIBLE_DEVICES"), ",");
     environment.set("CUDA_VISIBLE_DEVICES",
                     device < std::ssize(visible) ? visible[static_cast<std::size_t>(device)] : std::to_string(device));
-    return run_observer(run, "compute", false, environment, time_limit);
+    return run_observer(run.program, "compute", later_loads(run, false), environment, time_limit);
 }
 
 }  // namespace imgcheck

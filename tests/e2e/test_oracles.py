@@ -1,12 +1,10 @@
-"""Seeded comparisons with the real loader, a real unpacker and NVIDIA's own tools."""
+"""Seeded comparisons with the real loaders, a real unpacker, rpm and NVIDIA's own tools."""
 
 import json
 import os
 import random
 import re
 import shutil
-import sqlite3
-import struct
 from pathlib import Path
 
 import pytest
@@ -23,7 +21,7 @@ def search_paths(rng):
     return {tag: ":".join(rng.sample(entries, rng.randint(1, 4))) for tag in rng.choice([[], ["rpath"], ["runpath"]])}
 
 
-def random_graph(rng):
+def random_graph(rng, foreign=True, **program):
     image = Image(["/sbin/ldconfig"]).link("/alias", "c/deep")
     for folder in FOLDERS[:4]:
         image.add(folder, None)
@@ -31,7 +29,8 @@ def random_graph(rng):
         for folder in rng.sample(FOLDERS, rng.randint(2, 4)):
             later = NAMES[position + 1 :]
             content = elf(name, rng.sample(later, min(len(later), rng.randint(0, 2))), **search_paths(rng))
-            kind = rng.choices(["file", "link", "arm", "32-bit", "dangling", "empty"], [20, 6, 3, 2, 2, 0.5])[0]
+            kinds = {"file": 20, "link": 6, "arm": 3 * foreign, "32-bit": 2 * foreign, "dangling": 2, "empty": 0.5}
+            kind = rng.choices(list(kinds), kinds.values())[0]
             if kind in ("link", "dangling"):
                 store = f"{rng.choice(FOLDERS[:4])}/stored-{rng.random()}"
                 image.link(f"{folder}/{name}", store).add(store + ("" if kind == "link" else "-not"), content)
@@ -42,40 +41,68 @@ def random_graph(rng):
                     "empty": "",
                 }
                 image.add(f"{folder}/{name}", changed.get(kind, content))
-    image.program("/c/deep/program", needs=rng.sample(NAMES, 2), **search_paths(rng)).link(
-        "/d/program", "/alias/program"
-    )
+    image.program("/c/deep/program", needs=rng.sample(NAMES, 2), **search_paths(rng), **program)
+    image.link("/d/program", "/alias/program")
     return image.add("/etc/ld.so.conf.d/more.conf", "\n".join(rng.sample(FOLDERS[:4], rng.randint(0, 3))))
+
+
+def start_program(root, *variables):
+    start = 'import os, sys; os.chroot(sys.argv[1]); os.chdir("/"); '
+    start += 'os.execve("/d/program", ["program"], dict(v.split("=") for v in sys.argv[2:]))'
+    return run("python3", "-c", start, root, *variables, check=False)
+
+
+def compare_with_loader(rng, root, loaded_files, failure):
+    """`loaded_files` asks the real loader for its paths, and the pattern `failure` finds a name in its complaint."""
+    variable = "LD_LIBRARY_PATH=" + ":".join(rng.sample([*FOLDERS[:4], "", "b", "$ORIGIN"], rng.randint(0, 3)))
+    # The loader reads /proc/self/exe for the program's $ORIGIN.
+    (root / "proc/self").mkdir(parents=True)
+    (root / "proc/self/exe").symlink_to("/c/deep/program")
+    really = start_program(root, variable)
+    answer = json.loads(imgcheck("why", f"rootfs:{root}", "/d/program", "--env", variable, "--format", "json").stdout)
+
+    assert answer["loads"] == (really.returncode == 0), really.stderr
+    if answer["loads"]:
+        predicted = [one["path"] for one in answer["libraries"] if one["via"] != "interpreter"]
+        assert sorted(predicted) == sorted(os.path.join("/", path) for path in loaded_files(variable))
+    else:
+        culprit = re.search(failure, really.stderr)[1]
+        assert Path(culprit).name in [one["name"] for one in answer["libraries"] if one["path"] is None]
 
 
 @pytest.mark.root
 @pytest.mark.parametrize("seed", range(SEEDS))
-def test_why_agrees_with_the_real_loader(seed, tmp_path):
+def test_why_agrees_with_glibcs_loader(seed, tmp_path):
     rng = random.Random(seed)
     root = random_graph(rng).unpack(tmp_path / "root")
     if rng.random() < 0.8:
         run("chroot", root, "/bin/ldconfig", "-X", "-c", rng.choice(["new", "compat", "old"]))
-    path = ":".join(rng.sample([*FOLDERS[:4], "", "b", "$ORIGIN"], rng.randint(0, 3)))
-    # The loader reads /proc/self/exe for the program's $ORIGIN.
-    (root / "proc/self").mkdir(parents=True)
-    (root / "proc/self/exe").symlink_to("/c/deep/program")
-    start = 'import os, sys; os.chroot(sys.argv[1]); os.chdir("/"); '
-    start += 'os.execve("/d/program", ["program"], dict(v.split("=") for v in sys.argv[2:]))'
-    really = run("python3", "-c", start, root, f"LD_LIBRARY_PATH={path}", check=False)
-    answer = json.loads(
-        imgcheck("why", f"rootfs:{root}", "/d/program", "--env", f"LD_LIBRARY_PATH={path}", "--format", "json").stdout
-    )
 
-    assert answer["loads"] == (really.returncode == 0), really.stderr
-    if answer["loads"]:
-        trace = run("python3", "-c", start, root, f"LD_LIBRARY_PATH={path}", "LD_TRACE_LOADED_OBJECTS=1").stdout
-        traced = {
-            name: os.path.join("/", found or name) for name, found in re.findall(r"\t(lib\S+)(?: => (\S+))? \(", trace)
-        }
-        assert {one["name"]: one["path"] for one in answer["libraries"] if one["via"] != "interpreter"} == traced
-    else:
-        culprit = re.search(r"libraries: (\S+):", really.stderr)[1]
-        assert Path(culprit).name in [one["name"] for one in answer["libraries"] if one["path"] is None]
+    def traced(variable):
+        trace = start_program(root, variable, "LD_TRACE_LOADED_OBJECTS=1").stdout
+        return [found or name for name, found in re.findall(r"\t(lib\S+)(?: => (\S+))? \(", trace)]
+
+    compare_with_loader(rng, root, traced, r"libraries: (\S+):")
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_why_agrees_with_musls_loader(seed, tmp_path):
+    rng = random.Random(seed)
+    list_objects = """struct map { long base; char *name; void *dynamic; struct map *next; } *dlopen(char *, int);
+        for (struct map *object = dlopen(0, 1); object; object = object->next) puts(object->name);"""
+    specs = "-specs=/usr/lib/x86_64-linux-musl/musl-gcc.specs"
+    # musl does not look at a file's machine, so what a foreign one does to it is not defined.
+    image = random_graph(rng, main=list_objects, flags=[specs], foreign=False)
+    image.add("/usr/lib/ld-musl-x86_64.so.1", Path("/lib/ld-musl-x86_64.so.1").read_bytes())
+    if rng.random() < 0.8:
+        image.add("/etc/ld-musl-x86_64.path", rng.choice(":\n").join(rng.sample(FOLDERS, rng.randint(1, 5))))
+    root = image.unpack(tmp_path / "root")
+
+    def listed(variable):
+        return [path for path in start_program(root, variable).stdout.split() if Path(path).name in NAMES]
+
+    compare_with_loader(rng, root, listed, r"shared library (\S+):")
 
 
 def random_layer(rng, number):
@@ -157,22 +184,13 @@ def test_tables_that_patchelf_moved_are_read(tmp_path):
     assert [one["name"] for one in answer["libraries"]] == ["lib" + "x" * 200 + ".so"]
 
 
-def test_an_rpm_database_names_the_owner(tmp_path):
-    fields = {
-        1000: ["cuda-cudart-11-8"],
-        1001: ["11.8.89"],
-        1002: ["1"],
-        1117: ["libcudart.so.11.0"],
-        1118: [scenes.CUDA + "/"],
-    }
-    index, store = struct.pack(">IIII", 1116, 4, 0, 1), bytes(4)
-    for tag, texts in fields.items():
-        index += struct.pack(">IIII", tag, 8 if tag > 1100 else 6, len(store), len(texts))
-        store += "".join(text + "\0" for text in texts).encode()
-    with sqlite3.connect(tmp_path / "db") as database:
-        database.execute("create table Packages (hnum integer primary key, blob blob)")
-        database.execute(
-            "insert into Packages values (1, ?)", [struct.pack(">II", len(index) // 16, len(store)) + index + store]
-        )
-    image = scenes.server().add("/var/lib/rpm/rpmdb.sqlite", (tmp_path / "db").read_bytes())
+def test_a_database_that_rpm_wrote_names_the_owner(tmp_path):
+    library = f"{scenes.CUDA}/libcudart.so.11.0"
+    (tmp_path / "cudart.spec").write_text(
+        "Name: cuda-cudart-11-8\nVersion: 11.8.89\nRelease: 1\nSummary: -\nLicense: -\n%description\n"
+        f"%install\ninstall -D /dev/null %{{buildroot}}{library}\n%files\n{library}\n"
+    )
+    run("rpmbuild", "-bb", "--define", f"_topdir {tmp_path}", tmp_path / "cudart.spec")
+    run("rpm", "--dbpath", tmp_path / "db", "--install", "--justdb", "--nodeps", *tmp_path.glob("RPMS/*/*.rpm"))
+    image = scenes.server().add("/var/lib/rpm/rpmdb.sqlite", (tmp_path / "db/rpmdb.sqlite").read_bytes())
     assert "cuda-cudart-11-8 11.8.89-1 (rpm)" in imgcheck("why", image.write(), "libcudart.so.11.0").stdout

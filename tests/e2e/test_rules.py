@@ -1,5 +1,6 @@
 """Each rule with cases that fire, and healthy near misses that stay silent."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -63,6 +64,14 @@ def ctranslate2(cudnn_folder):
 
 def tensorrt():
     return s.python(Image()).library(f"{SITE}/tensorrt_bindings/tensorrt.so", needs=["libnvinfer.so.10"])
+
+
+def with_lean_runtime(image):
+    return image.library(f"{SITE}/tensorrt_lean_bindings/tensorrt_lean.so", needs=["libnvinfer_lean.so.10"])
+
+
+def tensorrt_rtx():
+    return s.python(Image()).library(f"{SITE}/tensorrt_rtx_bindings/tensorrt_rtx.so", needs=["libtensorrt_rtx.so.1"])
 
 
 def numba():
@@ -130,6 +139,11 @@ CASES = [
     ("missing-library", None, lambda: s.ollama(with_runtime=[12])),
     ("missing-library", "error", tensorrt),
     ("missing-library", None, lambda: tensorrt().library(f"{SITE}/tensorrt_libs/libnvinfer.so.10")),
+    ("missing-library", "error", lambda: with_lean_runtime(s.python(Image()))),
+    ("missing-library", "warning", lambda: with_lean_runtime(tensorrt().library(f"{SITE}/tensorrt_libs/libnvinfer.so.10"))),
+    ("missing-library", None, lambda: with_lean_runtime(s.python(Image())).library(f"{SITE}/tensorrt_lean_libs/libnvinfer_lean.so.10")),
+    ("missing-library", "error", tensorrt_rtx),
+    ("missing-library", None, lambda: tensorrt_rtx().library(f"{SITE}/tensorrt_rtx_libs/libtensorrt_rtx.so.1")),
     ("missing-library", "warning", numba),
     ("missing-library", None, lambda: numba().library("/usr/local/cuda/nvvm/lib64/libnvvm.so.4")),
     ("missing-library", "error", lambda: s.server(["cupti"]).add(f"{NSIGHT}/libcupti.so.11.8", for_arm(elf("libcupti.so.11.8")))),
@@ -313,6 +327,15 @@ def test_pip_is_advised_only_if_it_would_pick_another_release(name, version, req
     image = s.torch().library(f"{SITE}/{path}", needs=["libtorch_cuda.so"], uses=["_ZN2at3subEv"])
     command = scan(s.wheel(image, name, version, [path], requires).write())["findings"][0]["command"]
     assert command.endswith(f" install {wanted} torch==2.5.1") if wanted else command is None
+
+
+@pytest.mark.parametrize("is_condas", [True, False])
+def test_a_native_program_gets_a_library_from_the_manager_that_installed_it(is_condas):
+    image = Image().program("/opt/env/bin/serve", needs=["libcudart.so.12"]).starts("/opt/env/bin/serve")
+    record = {"name": "serve", "version": "1", "build": "0", "files": ["bin/serve"] if is_condas else []}
+    image.add("/opt/env/conda-meta/serve-1-0.json", json.dumps(record)).add("/var/lib/dpkg/status")
+    command = scan(image.write())["findings"][0]["command"]
+    assert command.startswith("micromamba install -y -p /opt/env " if is_condas else "apt-get ")
 
 
 def test_a_second_folder_of_torchs_wheel_is_no_program():

@@ -26,6 +26,9 @@ TEST_CASE("each library names its packages") {
     CHECK(cupti.conda == "cudatoolkit=11.8");
     CHECK(suppliers_of("libcublas.so.13", {}).pip == "nvidia-cublas");
     CHECK(suppliers_of("libcudnn.so.9", {12}).apt == "libcudnn9-cuda-12");
+    CHECK(suppliers_of("libnvinfer_plugin.so.10", {12}).apt == "libnvinfer-plugin10");
+    CHECK(suppliers_of("libnvinfer_lean.so.10", {12}).pip == "tensorrt-lean-cu12-libs==10.*");
+    CHECK(suppliers_of("libtensorrt_rtx.so.1", {13}).pip == "tensorrt-rtx-cu13-libs==1.*");
 }
 
 TEST_CASE("cubins serve later minors, PTX later GPUs, and `a` targets only their own") {
