@@ -45,7 +45,7 @@ ProgramNeeds needs_of(const FileTree& tree, const Run& run) {
 }  // namespace
 
 Coverage ProgramNeeds::coverage(int capability) const {
-    if (capability < lowest_capability(cuda_major)) return {};
+    if (capability < std::max(lowest_capability(cuda_major), run->program.lowest_capability)) return {};
     return code.empty() ? Coverage{true} : coverage_of(code, capability);
 }
 
@@ -56,7 +56,10 @@ Version ProgramNeeds::driver(int capability) const {
     return ptx == 0 ? floor : std::max(floor, paired_driver(cuda_of_ptx(ptx)));
 }
 
-std::string ProgramNeeds::limit() const { return code.empty() ? fmt::format("CUDA {}", cuda_major) : core_library; }
+std::string ProgramNeeds::limit() const {
+    if (run->program.lowest_capability > lowest_capability(cuda_major)) return run->program.title;
+    return code.empty() ? fmt::format("CUDA {}", cuda_major) : core_library;
+}
 
 std::string ProgramNeeds::code_listing() const {
     Strings names;
@@ -67,8 +70,10 @@ std::string ProgramNeeds::code_listing() const {
 std::vector<ProgramNeeds> find_needs(const Context& context) {
     std::vector<ProgramNeeds> all;
     for (const Run& run : context.runs) {
-        ProgramNeeds needs = run.program.uses_gpu() ? needs_of(context.system.tree, run) : ProgramNeeds();
-        if (needs.cuda_major != 0 || !needs.code.empty()) all.push_back(std::move(needs));
+        if (!run.program.uses_gpu()) continue;
+        ProgramNeeds needs = needs_of(context.system.tree, run);
+        if (needs.cuda_major != 0 || !needs.code.empty() || run.program.lowest_capability != 0)
+            all.push_back(std::move(needs));
     }
     return all;
 }

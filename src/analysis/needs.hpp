@@ -16,7 +16,7 @@ struct ProgramNeeds {
     Coverage coverage(int capability) const;
     /// The lowest driver, on a GPU of this capability if that is not 0.
     Version driver(int capability = 0) const;
-    /// What keeps it from other GPUs: a library, or the CUDA release.
+    /// What keeps it from other GPUs: a library, its own release, or the CUDA release.
     std::string limit() const;
     /// "sm_80, sm_90 and compute_90".
     std::string code_listing() const;

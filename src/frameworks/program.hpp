@@ -46,6 +46,8 @@ struct Program {
     Version cudnn;
     /// Patterns for the names of the files whose device code decides which GPUs it runs on.
     Strings core_libraries;
+    /// It refuses a GPU below this, whatever code its files hold.
+    int lowest_capability = 0;
 
     /// The image is there to run it, so its faults can be errors.
     bool is_primary = false;

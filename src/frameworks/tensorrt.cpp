@@ -6,6 +6,12 @@
 namespace imgcheck {
 namespace {
 
+int lowest_capability_of_tensorrt(const Version& release) {
+    if (release >= Version{10, 5}) return 75;
+    if (release >= Version{10}) return 70;
+    return release >= Version{8, 6} ? 60 : 0;
+}
+
 std::optional<Program> tensorrt_edition(const Site& site, const std::string& name, std::string_view title) {
     std::string module = site.find(fmt::format("{0}_bindings/{0}.so", name));
     if (module.empty()) module = site.find(fmt::format("{0}/{0}.so", name));
@@ -18,6 +24,7 @@ std::optional<Program> tensorrt_edition(const Site& site, const std::string& nam
     Program program = site.new_program("tensorrt", fmt::format("{} {}", title, release), dir_name(module));
     if (!site.find(name + "/__init__.py").empty()) program.module = name;
     if (for_major) program.cuda = Version::parse(after(for_major->name, "-cu"));
+    program.lowest_capability = name == "tensorrt_rtx" ? 75 : lowest_capability_of_tensorrt(Version::parse(release));
     // It runs through them several times, so that the order does not matter.
     for (int round = 0; round < 2; ++round) {
         for (const std::string& library : site.python.find_all(site.tree, name + "_libs/lib*.so*")) {

@@ -11,37 +11,48 @@ since a package's metadata can be wrong.
 
 Choose another build of the framework, or rebuild with the GPU's architecture in the list. Changing the base image
 does nothing for kernels that live in a wheel. A framework's core library gives an error, and an extension with less
-a warning. This check needs `--gpu`.
+a warning. TensorRT is judged by the oldest GPU that its release supports, and gives a warning if the image has
+another framework. This check needs `--gpu`.
 )";
+
+Finding lack_of_code(const ProgramNeeds& needs, const Gpu& gpu) {
+    const Program& program = needs.run->program;
+    Finding finding =
+        finding_for(program, fmt::format("{} has no code for the {}, so {} will fail there", program.title, gpu.title(),
+                                         program.is_extension() ? "its own kernels" : "every kernel launch"));
+    finding.library = needs.core_library;
+    finding.subject = fmt::format("{} sm_{}", program.directory, gpu.capability);
+    if (!needs.code.empty()) {
+        finding.notes.push_back(fmt::format("{} holds {}", needs.core_library, needs.code_listing()));
+    }
+    if (gpu.capability < program.lowest_capability) {
+        finding.notes.push_back(fmt::format("this release needs sm_{} or later", program.lowest_capability));
+        finding.help = "use a release that supports this GPU, or a newer GPU";
+    } else if (const int lowest = lowest_capability(needs.cuda_major); gpu.capability < lowest) {
+        finding.notes.push_back(fmt::format("CUDA {} needs sm_{} or later", needs.cuda_major, lowest));
+        finding.help = "use a build for an older CUDA, or a newer GPU";
+    } else {
+        finding.help = fmt::format("use a build that includes sm_{}, which takes CUDA {} or later", gpu.capability,
+                                   first_cuda_for(gpu.capability).text());
+    }
+    return finding;
+}
 
 Findings check_gpu_unsupported(const Evidence& evidence) {
     const Host& host = evidence.context.settings.host;
     Findings findings;
     const std::vector<ProgramNeeds> all = find_needs(evidence.context);
+    const auto is_tensorrt = [](const ProgramNeeds& needs) { return needs.run->program.framework == "tensorrt"; };
     for (const Gpu& gpu : host.gpus) {
         Strings failed_modules;
         for (const ProgramNeeds& needs : all) {
             const Program& program = needs.run->program;
             if (needs.coverage(gpu.capability).runs || contains(failed_modules, program.base_module)) continue;
             if (!program.module.empty()) failed_modules.push_back(program.module);
-
-            Finding& finding = findings.emplace_back(finding_for(
-                program, fmt::format("{} has no code for the {}, so {} will fail there", program.title, gpu.title(),
-                                     program.is_extension() ? "its own kernels" : "every kernel launch")));
-            if (program.is_extension()) finding.severity = Severity::warning;
-            finding.library = needs.core_library;
-            finding.subject = fmt::format("{} sm_{}", program.directory, gpu.capability);
-            const int lowest = lowest_capability(needs.cuda_major);
-            if (!needs.code.empty()) {
-                finding.notes.push_back(fmt::format("{} holds {}", needs.core_library, needs.code_listing()));
-            }
-            if (gpu.capability < lowest) {
-                finding.notes.push_back(fmt::format("CUDA {} needs sm_{} or later", needs.cuda_major, lowest));
-            }
-            finding.help = gpu.capability < lowest
-                               ? "use a build for an older CUDA, or a newer GPU"
-                               : fmt::format("use a build that includes sm_{}, which takes CUDA {} or later",
-                                             gpu.capability, first_cuda_for(gpu.capability).text());
+            Finding& finding = findings.emplace_back(lack_of_code(needs, gpu));
+            // Beside another framework, TensorRT is often there only to speed that one up where it can.
+            const bool is_accelerator = is_tensorrt(needs) && !std::ranges::all_of(all, is_tensorrt);
+            if (program.is_extension() || is_accelerator) finding.severity = Severity::warning;
         }
         const int dropped = driver_that_drops(gpu.capability);
         if (dropped == 0 || host.driver.major() < dropped) continue;
@@ -61,7 +72,7 @@ Rule gpu_unsupported_rule() {
             gpu_unsupported_explanation,
             {"no kernel image is available for execution on the device",
              "is not compatible with the current PyTorch installation", "CUDA_ERROR_NO_BINARY_FOR_GPU",
-             "invalid device function", "error 209"},
+             "invalid device function", "error 209", "Target GPU SM * is not supported by this TensorRT release"},
             check_gpu_unsupported};
 }
 

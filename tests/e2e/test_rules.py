@@ -66,6 +66,11 @@ def tensorrt():
     return s.python(Image()).library(f"{SITE}/tensorrt_bindings/tensorrt.so", needs=["libnvinfer.so.10"])
 
 
+def tensorrt_release(version, image=None):
+    image = (image or s.python(Image())).library(f"{SITE}/tensorrt_bindings/tensorrt.so")
+    return s.wheel(image, "tensorrt_cu12_bindings", version, ["tensorrt_bindings/tensorrt.so"])
+
+
 def with_lean_runtime(image):
     return image.library(f"{SITE}/tensorrt_lean_bindings/tensorrt_lean.so", needs=["libnvinfer_lean.so.10"])
 
@@ -249,6 +254,9 @@ CASES = [
     ("hidden-gpus", None, lambda: s.cupy().set(CUDA_VISIBLE_DEVICES="0,-1")),
     ("hidden-gpus", None, lambda: s.torch().set(CUDA_VISIBLE_DEVICES=""), "--gpu", "none"),
     *[("gpu-unsupported", "error", s.torch, "--gpu", gpu) for gpu in ("GTX 680", "GTX 1050", "RTX 5090")],
+    ("gpu-unsupported", "error", lambda: tensorrt_release("10.5.0"), "--gpu", "V100"),
+    ("gpu-unsupported", None, lambda: tensorrt_release("10.4.0"), "--gpu", "V100"),
+    ("gpu-unsupported", "warning", lambda: tensorrt_release("10.5.0", s.cupy()), "--gpu", "V100"),
     ("gpu-unsupported", None, s.torch, "--gpu", "H100", "--gpu", "RTX 4090"),
     ("gpu-unsupported", "warning", lambda: s.extension(s.torch(), code=["sm_80"]), "--gpu", "H100"),
     ("gpu-unsupported", None, lambda: s.extension(s.torch(), code=["sm_80"]).library(f"{SITE}/fast/hopper.so", needs=["libtorch_cuda.so"], code=["sm_90"]), "--gpu", "H100"),
