@@ -151,6 +151,15 @@ private:
         return symbols;
     }
 
+    /// Symbols are in hash order, so their names lie all over a table that can be far larger than the processor's
+    /// cache.
+    void prefetch_name(std::string_view symbols, std::size_t index) const {
+        if ((index + 1) * sizeof(Elf64_Sym) > symbols.size()) return;
+        const std::size_t name = load<Elf64_Sym>(symbols, index * sizeof(Elf64_Sym)).st_name;
+        for (std::size_t at = name; at < std::min(name + 256, strings_.size()); at += 64)
+            __builtin_prefetch(&strings_[at]);
+    }
+
     void read_symbols() {
         std::uint64_t count = hashed_symbol_count();
         const std::vector<std::uint32_t> called = relocated_symbols(DT_JMPREL, DT_PLTRELSZ);
@@ -163,6 +172,7 @@ private:
         const std::string_view versions = at(tag(DT_VERSYM), tag(DT_VERSYM) ? count * 2 : 0);
         std::uint64_t hashed_bytes = 0;
         for (std::size_t i = 1; i < count; ++i) {
+            prefetch_name(symbols, i + 8);
             const auto symbol = load<Elf64_Sym>(symbols, i * sizeof(Elf64_Sym));
             const std::uint16_t version = versions.empty() ? VER_NDX_GLOBAL : load<std::uint16_t>(versions, i * 2);
             const int binding = ELF64_ST_BIND(symbol.st_info);
