@@ -72,8 +72,9 @@ std::vector<ProgramNeeds> find_needs(const Context& context) {
     for (const Run& run : context.runs) {
         if (!run.program.uses_gpu()) continue;
         ProgramNeeds needs = needs_of(context.system.tree, run);
-        if (needs.cuda_major != 0 || !needs.code.empty() || run.program.lowest_capability != 0)
+        if (needs.cuda_major != 0 || !needs.code.empty() || run.program.lowest_capability != 0) {
             all.push_back(std::move(needs));
+        }
     }
     return all;
 }

@@ -156,8 +156,9 @@ private:
     void prefetch_name(std::string_view symbols, std::size_t index) const {
         if ((index + 1) * sizeof(Elf64_Sym) > symbols.size()) return;
         const std::size_t name = load<Elf64_Sym>(symbols, index * sizeof(Elf64_Sym)).st_name;
-        for (std::size_t at = name; at < std::min(name + 256, strings_.size()); at += 64)
+        for (std::size_t at = name; at < std::min(name + 256, strings_.size()); at += 64) {
             __builtin_prefetch(&strings_[at]);
+        }
     }
 
     void read_symbols() {
