@@ -30,6 +30,11 @@ Truth shell_test(const Strings& words, const ShellState& state, const FileTree& 
     if (values.size() == 3 && is_one_of(values[1], {"=", "==", "!="})) {
         return truth_of((values[0] == values[2]) == (values[1] != "!="));
     }
+    if (values.size() == 3 && is_one_of(values[1], {"-eq", "-ne", "-gt"}) && parse_number(values[0]) &&
+        parse_number(values[2])) {
+        const auto order = parse_number(values[0]) <=> parse_number(values[2]);
+        return truth_of(values[1] == "-gt" ? std::is_gt(order) : std::is_eq(order) == (values[1] == "-eq"));
+    }
     if (values.size() != 2) return Truth::maybe;
     if (values[0] == "-z" || values[0] == "-n") return truth_of(values[1].empty() == (values[0] == "-z"));
     return test_file(values[0], join_path(state.directory, values[1]), tree);

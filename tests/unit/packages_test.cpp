@@ -37,6 +37,24 @@ TEST_CASE("simple entrypoint scripts give the path that a real shell gives") {
     }
 }
 
+TEST_CASE("numbers that the image decides are compared as a real shell compares them") {
+    const Environment environment({"PATH=/bin", "LD_LIBRARY_PATH=/base", "TWO=2", "TEN=10"});
+    const FileTree tree = tree_of({{file("/bin/bash"), file("/bin/python")}});
+    for (const std::string relation : {"-eq", "-ne", "-gt"}) {
+        for (const char* left : {"$TWO", "$TEN"}) {
+            const std::string script = fmt::format("[ {} {} $TWO ] && export LD_LIBRARY_PATH=/x; ", left, relation);
+            CAPTURE(script);
+            Launcher launcher(tree, environment, "/");
+            launcher.run({"/bin/bash", "-c", script + "exec python"});
+            const Start start = launcher.finish("");
+            const ProcessResult real =
+                run_process({{"/bin/bash", "-c", script + "printf %s \"$LD_LIBRARY_PATH\""}, environment});
+            CHECK(start.environment.get("LD_LIBRARY_PATH") == real.output);
+            CHECK(start.unclear_script == "");
+        }
+    }
+}
+
 TEST_CASE("what cannot be followed is doubt, and is never applied") {
     for (const std::string script :
          {"export LD_LIBRARY_PATH=$(python -c 'print(1)')", "eval \"$(tool env)\"", ". /mounted/env.sh",
