@@ -14,7 +14,6 @@ Context::Context(Subject subject, Start how)
         runs.push_back({std::move(program)});
     }
     // An image without CUDA is not started by NVIDIA's runtime, so it keeps the cache that it came with.
-
     system = has_cuda() ? start_container(tree, environment, settings.host, machine, image.is_running())
                         : System::as_shipped(tree);
     for (Run& one : runs) one = run(std::move(one.program));

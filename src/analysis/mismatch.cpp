@@ -37,7 +37,7 @@ void blame(const Context& context, Fault& fault, const LoadedObject& winner, con
 const LoadedObject* expected_provider(const Context& context, const Fault& fault, const Import& import,
                                       const CopyTest& serves) {
     const Resolution& resolution = fault.run->resolution;
-    const LoadedObject& user = resolution.object(fault.requester);
+    const LoadedObject& user = fault.requester_object();
     const SymbolVersion* version = user.elf->version_at(import.version);
     const Component* component = component_of_symbol(user.elf->symbol_of(import).name);
     const LoadedObject* by_prefix = nullptr;
@@ -91,8 +91,8 @@ bool classify_unbound(const Context& context, Fault& fault) {
     const std::string& version = fault.problem->detail;
     blame(context, fault, resolution.object(fault.problem->provider),
           [&](const Lookup& file) { return file.elf()->defines_version(version); });
-    fault.shortfall = fmt::format("it lacks the version `{}`, which {} needs", version,
-                                  base_name(resolution.object(fault.requester).name));
+    fault.shortfall =
+        fmt::format("it lacks the version `{}`, which {} needs", version, base_name(fault.requester_object().name));
     if (fault.library == "libc.so.6" || fault.library == "libm.so.6") {
         fault.copies.clear();  // glibc cannot be swapped by a variable
         fault.cause = Cause::outdated;

@@ -1,4 +1,3 @@
-
 #include "cli/fix_account.hpp"
 #include "cli/output.hpp"
 #include "cli/scan_setup.hpp"

@@ -85,8 +85,10 @@ std::string library_suffix(std::string_view name) { return std::string(after(bas
 
 const Component* component_of(std::string_view library) {
     const std::string stem = library_stem(library);
-    if (!stem.starts_with("cu") && !stem.starts_with('n') && !stem.starts_with("tensorrt")) return nullptr;
-    return find_first(components, [&](const Component& one) { return matches(one.stem, stem); });
+    // Every file is asked about, and two letters rule out nearly all of them more cheaply than a pattern does.
+    return find_first(components, [&](const Component& one) {
+        return stem.starts_with(one.stem.substr(0, 2)) && matches(one.stem, stem);
+    });
 }
 
 const Component* component_of_symbol(std::string_view symbol) {

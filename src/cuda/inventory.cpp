@@ -25,6 +25,10 @@ int number_after(std::string_view text, std::string_view marker) {
 
 }  // namespace
 
+int Installation::layer() const {
+    return std::ranges::max_element(bytes_by_layer, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
 Inventory::Inventory(const FileTree& tree) : catalog(tree), packages(tree, catalog.package_records), tree_(tree) {
     std::map<std::pair<std::string, int>, Installation> by_place;
     std::set<const ElfFacts*> counted;
@@ -36,15 +40,10 @@ Inventory::Inventory(const FileTree& tree) : catalog(tree), packages(tree, catal
         const int major = place.source == "pip" ? cuda_major_of(file) : 0;
         Installation& installation = by_place.try_emplace({place.root, major}, place).first->second;
         installation.files.push_back(path);
+        installation.bytes_by_layer[file.node->layer] += file.node->size;
         if (counted.insert(elf).second) installation.size += file.node->size;
     }
     for (auto& [place, installation] : by_place) {
-        std::map<int, std::uint64_t> bytes_by_layer;
-        for (const std::string& path : installation.files) {
-            bytes_by_layer[tree.find(path).node->layer] += tree.find(path).node->size;
-        }
-        installation.layer =
-            std::ranges::max_element(bytes_by_layer, {}, [](const auto& entry) { return entry.second; })->first;
         find_version(installation);
         installations_.push_back(std::move(installation));
     }

@@ -15,9 +15,11 @@ struct Installation {
     /// If it holds nothing of the toolkit itself, what it holds: "cuDNN 8.6.0".
     Strings add_ons;
     std::uint64_t size = 0;
-    /// The layer that brought most of it.
-    int layer = 0;
+    std::map<int, std::uint64_t> bytes_by_layer;
     Strings files;
+
+    /// The layer that brought most of it.
+    int layer() const;
 };
 
 /// All that is installed in an image. It does not depend on variables, so a simulated fix reuses it.

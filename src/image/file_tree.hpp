@@ -77,7 +77,6 @@ private:
     Lookup resolve(std::string_view path, bool follow_last) const;
     Node& directory_for_writing(std::string_view path);
     void add(const LayerEntry& entry, Node& parent);
-
     void apply_whiteout(const std::string& path);
     void remember_removal(const std::string& path, const Node& node, bool replaced);
 

@@ -53,7 +53,6 @@ Packages::Packages(const FileTree& tree, const Strings& records) {
         if (lines.empty()) {
             lines = fmt::format("{}{} {}\n", package_lines::package, before(name, "-"), before(after(name, "-"), "-"));
         }
-
         read(tree, lines.append(tree.text(record + "/RECORD")),
              {.root = dir_name(record), .layer = tree.layer_of(tree.exists(metadata) ? metadata : record)});
     }

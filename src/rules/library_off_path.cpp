@@ -71,7 +71,7 @@ Findings check_library_off_path(const Evidence& evidence) {
         finding.notes.push_back(has_name
                                     ? fmt::format("a matching copy is in {}{}", dir_name(copy), context.origin_of(copy))
                                     : fmt::format("{} would do, but no link has the name `{}`", copy, first.library));
-        finding.layer = context.tree.find(copy).node->layer;
+        finding.layer = context.tree.layer_of(copy);
         finding.variable = library_path;
         finding.candidates = ways_to_supply(context, faults);
         finding.help = "no change of the path cures this without harm; move the library to where the program looks";

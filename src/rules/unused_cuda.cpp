@@ -50,7 +50,7 @@ Findings check_unused_cuda(const Evidence& evidence) {
         // A package opens what it bundles in ways of its own.
         if (size < worth_mentioning || installation.source == "bundled") continue;
         total += size;
-        const std::string layer = context.image.describe_layer(installation.layer);
+        const std::string layer = context.image.describe_layer(installation.layer());
         finding.notes.push_back(fmt::format(
             "{}: {} in {}{}", human_size(size),
             is_used ? counted(duplicates.size(), "duplicate library", "duplicate libraries") : "all the libraries",

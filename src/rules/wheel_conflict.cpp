@@ -21,7 +21,7 @@ void describe_overwrite(const Context& context, const Program& program, const st
     const Package& loser = **find_first(rivals, [&](const Package* one) { return one->name != winner.name; });
     finding.notes.push_back(
         fmt::format("{} wrote {} over the file of {}{}", winner.title(), path, loser.title(), context.origin_of(path)));
-    finding.layer = context.tree.find(path).node->layer;
+    finding.layer = context.tree.layer_of(path);
     finding.help = fmt::format("uninstall {}, then reinstall {}", winner.name, loser.name);
     finding.command = pip_command(context, program, "uninstall -y " + shell_quote(winner.name)) + " && " +
                       pip_command(context, program, "install --force-reinstall --no-deps " + pinned(loser));

@@ -17,9 +17,7 @@ Json layer_number(const Image& image, int layer) {
 Json describe_layers(const Scan& scan) {
     std::map<int, std::uint64_t> cuda_bytes;
     for (const Installation& installation : scan.inventory.installations()) {
-        for (const std::string& path : installation.files) {
-            cuda_bytes[scan.image.tree.find(path).node->layer] += scan.image.tree.find(path).node->size;
-        }
+        for (const auto& [layer, bytes] : installation.bytes_by_layer) cuda_bytes[layer] += bytes;
     }
     Json::Array layers;
     for (int index = 0; const Descriptor& layer : scan.image.layers) {
@@ -48,7 +46,7 @@ Json describe_installations(const Scan& scan, bool add_ons) {
                                                           {"root", installation.root},
                                                           {"source", installation.source},
                                                           {"size", installation.size},
-                                                          {"layer", layer_number(scan.image, installation.layer)},
+                                                          {"layer", layer_number(scan.image, installation.layer())},
                                                           {"used_by", users}});
         if (add_ons) entry.at("contents") = installation.add_ons;
     }
