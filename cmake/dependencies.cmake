@@ -30,10 +30,10 @@ function(header_library name header statement)
   endif()
 endfunction()
 
-# static_library(VARIABLE NAME HEADER STATEMENT ARCHIVES archive... [OPTIONAL archive...]) lists what to link in VARIABLE.
+# static_library(NAME HEADER STATEMENT ARCHIVES archive... [OPTIONAL archive...]) adds what to link to static_archives.
 # OPTIONAL names what only some systems' builds of the library depend on.
-function(static_library variable name header statement)
-  cmake_parse_arguments(PARSE_ARGV 4 the "" "" "ARCHIVES;OPTIONAL")
+function(static_library name header statement)
+  cmake_parse_arguments(PARSE_ARGV 3 the "" "" "ARCHIVES;OPTIONAL")
   set(archives)
   foreach(archive IN LISTS the_ARCHIVES the_OPTIONAL)
     find_library(path_of_${archive} lib${archive}.a NO_CACHE)
@@ -46,19 +46,19 @@ function(static_library variable name header statement)
     use_pinned(${name})
     list(TRANSFORM the_ARCHIVES REPLACE .+ ${IMGCHECK_DEPENDENCIES}/${name}/lib/lib\\0.a OUTPUT_VARIABLE archives)
   endif()
-  set(${variable} ${archives} PARENT_SCOPE)
+  set(static_archives ${static_archives} ${archives} PARENT_SCOPE)
 endfunction()
 
-static_library(ARCHIVE_LIBRARY archive archive.h "archive_read_support_format_zip_streamable(archive_read_new())"
+static_library(archive archive.h "archive_read_support_format_zip_streamable(archive_read_new())"
                ARCHIVES archive OPTIONAL z bz2 lzma zstd nettle crypto)
-static_library(BZIP2_LIBRARY bzip2 bzlib.h "BZ2_bzDecompress(nullptr)" ARCHIVES bz2)
-static_library(LZMA_LIBRARY lzma lzma.h "return lzma_stream_decoder(nullptr, 0, 0)" ARCHIVES lzma)
-static_library(SSL_LIBRARY openssl openssl/ssl.h "SSL_CTX_new_ex(nullptr, nullptr, TLS_client_method())"
+static_library(bzip2 bzlib.h "BZ2_bzDecompress(nullptr)" ARCHIVES bz2)
+static_library(lzma lzma.h "return lzma_stream_decoder(nullptr, 0, 0)" ARCHIVES lzma)
+static_library(openssl openssl/ssl.h "SSL_CTX_new_ex(nullptr, nullptr, TLS_client_method())"
                ARCHIVES ssl crypto OPTIONAL z zstd jitterentropy)
-static_library(SQLITE_LIBRARY sqlite sqlite3.h "sqlite3_deserialize(nullptr, nullptr, nullptr, 0, 0, 0)" ARCHIVES sqlite3)
-static_library(YAML_LIBRARY yaml yaml.h "yaml_parser_initialize(nullptr)" ARCHIVES yaml)
-static_library(ZLIB_LIBRARY zlib zlib.h "return inflateEnd(nullptr)" ARCHIVES z)
-static_library(ZSTD_LIBRARY zstd zstd.h "ZSTD_createDCtx()" ARCHIVES zstd)
+static_library(sqlite sqlite3.h "sqlite3_deserialize(nullptr, nullptr, nullptr, 0, 0, 0)" ARCHIVES sqlite3)
+static_library(yaml yaml.h "yaml_parser_initialize(nullptr)" ARCHIVES yaml)
+static_library(zlib zlib.h "return inflateEnd(nullptr)" ARCHIVES z)
+static_library(zstd zstd.h "ZSTD_createDCtx()" ARCHIVES zstd)
 
 header_library(cli11 CLI/Version.hpp "static_assert(CLI11_VERSION_MAJOR == 2)")
 # support/fmt_library.cpp names internals that fmt 11 changed.
@@ -94,6 +94,11 @@ set(ISAL_INCLUDE_DIR ${ISAL_PREFIX}/include)
 if(NOT EXISTS ${ISAL_LIBRARY})
   fetch(isal ${ISAL_PREFIX})
 endif()
+
+# Which of these needs which differs between systems, so the linker searches them as one group.
+list(REMOVE_DUPLICATES static_archives)
+list(JOIN static_archives , static_archives)
+set(C_LIBRARIES "$<LINK_GROUP:RESCAN,${static_archives},${ISAL_LIBRARY}>")
 
 # The probe is only compiled against these. It links none of NVIDIA's libraries.
 set(CUDA_HEADER_CACHE ${IMGCHECK_DEPENDENCIES}/cuda-headers CACHE PATH "Where the headers are fetched to if they are not found")

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <barrier>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -15,7 +16,7 @@ struct Index {
 // NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier, bugprone-suspicious-include): CUDA's names
 inline thread_local Index threadIdx;
 inline Index blockIdx, blockDim, gridDim;
-inline std::barrier<>* block_barrier = nullptr;
+inline std::optional<std::barrier<>> block_barrier;
 
 inline void __syncthreads() { block_barrier->arrive_and_wait(); }
 // NOLINTNEXTLINE(readability-non-const-parameter): it is written through the atomic reference
@@ -32,8 +33,7 @@ inline void launch(unsigned blocks, unsigned threads, const unsigned* values, un
     gridDim.x = blocks;
     blockDim.x = threads;
     for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) {
-        std::barrier barrier(threads);
-        block_barrier = &barrier;
+        block_barrier.emplace(threads);
         std::vector<std::jthread> block;
         block.reserve(threads);
         for (unsigned thread = 0; thread < threads; ++thread) {
