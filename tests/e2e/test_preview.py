@@ -13,7 +13,10 @@ from mock_index import Index, Unseekable, sha256
 from mock_registry import Request, Server
 
 VENV = "FROM base\nRUN python3 -m venv /opt/venv\nENV PATH=/opt/venv/bin:$PATH\n"
-MODULE = "_C.cpython-311-x86_64-linux-gnu.so"
+# pip and uv are the oracles, so the images have the Python that runs the tests.
+MINOR = sys.version_info.minor
+PYTHON, CP, NEXT_CP = f"python3.{MINOR}", f"cp3{MINOR}-cp3{MINOR}", f"cp3{MINOR + 1}-cp3{MINOR + 1}"
+MODULE = f"_C.cpython-3{MINOR}-x86_64-linux-gnu.so"
 UV = Path(sys.executable).with_name("uv")
 MISSING = [("error", "missing-library")]
 
@@ -21,12 +24,12 @@ MISSING = [("error", "missing-library")]
 def python_image():
     """Debian's real Python, with enough of its library to run pip."""
     image = (
-        Image(["/usr/bin/sh", "/usr/bin/python3.11"])
-        .link("/usr/bin/python3", "python3.11")
+        Image(["/usr/bin/sh", f"/usr/bin/{PYTHON}"])
+        .link("/usr/bin/python3", PYTHON)
         .add("/etc/debian_version", "12\n")
         .set(PATH="/usr/bin")
     )
-    for path in [*Path("/usr/lib/python3.11").rglob("*"), *Path("/usr/share/python-wheels").glob("*")]:
+    for path in [*Path(f"/usr/lib/{PYTHON}").rglob("*"), *Path("/usr/share/python-wheels").glob("*")]:
         if path.is_file() and not {"__pycache__", "test"} & set(path.parts) and "/config-" not in str(path):
             image.add(str(path), path.read_bytes())
     return image
@@ -35,8 +38,8 @@ def python_image():
 @functools.cache
 def base(sources=""):
     """The same, with only so much of the library as the tests import."""
-    image = Image().program("/usr/bin/python3.11").link("/usr/bin/python3", "python3.11").set(PATH="/usr/bin")
-    return image.add("/usr/lib/python3.11/os.py", "x = 1\n").add("/etc/apt/sources.list", sources).write()
+    image = Image().program(f"/usr/bin/{PYTHON}").link("/usr/bin/python3", PYTHON).set(PATH="/usr/bin")
+    return image.add(f"/usr/lib/{PYTHON}/os.py", "x = 1\n").add("/etc/apt/sources.list", sources).write()
 
 
 @pytest.fixture
@@ -64,7 +67,7 @@ def preview(dockerfile, *flags, image=None, status=None):
 
 def native(index, name="fast", version="1", needs=("libnuma.so.1",), **options):
     files = {f"{name}/__init__.py": "from . import _C\n", f"{name}/{MODULE}": elf(needs=needs)}
-    return index.wheel(name, version, files, tag="cp311-cp311-manylinux2014_x86_64", **options)
+    return index.wheel(name, version, files, tag=f"{CP}-manylinux2014_x86_64", **options)
 
 
 def starts(module):
@@ -112,9 +115,9 @@ CMD ["python", "main.py"]
 
 @pytest.mark.parametrize("uses_uv", [False, True])
 def test_the_files_are_those_that_pip_takes(index, monkeypatch, uses_uv):
-    tags = ["py3-none-any", "cp38-abi3-manylinux1_x86_64", "cp311-cp311-manylinux2014_x86_64"]
-    tags += ["cp311-cp311-manylinux_2_28_x86_64", "cp311-cp311-manylinux_2_99_x86_64", "cp312-cp312-linux_x86_64"]
-    tags += ["cp311-cp311-musllinux_1_2_x86_64", "cp311-cp311-manylinux_2_34_aarch64"]
+    tags = ["py3-none-any", "cp38-abi3-manylinux1_x86_64", f"{CP}-manylinux2014_x86_64"]
+    tags += [f"{CP}-manylinux_2_28_x86_64", f"{CP}-manylinux_2_99_x86_64", f"{NEXT_CP}-linux_x86_64"]
+    tags += [f"{CP}-musllinux_1_2_x86_64", f"{CP}-manylinux_2_34_aarch64"]
     for name, offered in {"a": tags, "b": tags[:2] + tags[4:], "c": tags[:1] + tags[4:]}.items():
         for tag in offered:
             index.wheel(name, "1", tag=tag)
@@ -174,8 +177,8 @@ optional-dependencies = {{gpu = ["fast[gpu]"], other = ["unasked"]}}\nscripts = 
                     "uv venv && uv pip install -r pylock.toml && uv pip install --no-deps ."]:  # fmt: skip
         assert verdicts(preview(start + "RUN " + command, "--no-cache")) == MISSING
         assert index.downloads() == expected and len(expected) == 2
-    report = preview(start + "RUN uv sync --frozen --extra gpu --python 3.12", status=2)
-    assert "fast 1 has no wheel for CPython 3.12" in report
+    report = preview(start + f"RUN uv sync --frozen --extra gpu --python 3.{MINOR + 1}", status=2)
+    assert f"fast 1 has no wheel for CPython 3.{MINOR + 1}" in report
 
 
 def test_after_a_bump_only_that_wheel_is_fetched(index):
@@ -195,7 +198,7 @@ def test_a_large_library_whose_size_comes_after_it_is_read(index):
     index.wheel("fast", "1", files | {"fast/bin/tool": "#!/bin/sh\n"}, stream=Unseekable)
     dockerfile = VENV + "RUN pip install fast==1"
     assert verdicts(preview(dockerfile + starts("fast"))) == MISSING
-    assert verdicts(preview(dockerfile + '\nCMD ["/opt/venv/lib/python3.11/site-packages/fast/bin/tool"]')) == []
+    assert verdicts(preview(dockerfile + f'\nCMD ["/opt/venv/lib/{PYTHON}/site-packages/fast/bin/tool"]')) == []
 
 
 def test_what_stops_the_build_gives_its_cause(index):
@@ -204,12 +207,12 @@ def test_what_stops_the_build_gives_its_cause(index):
         return preview(VENV + "COPY r.txt .\nRUN pip install -r r.txt", "--no-cache", *flags, status=2)
 
     good = index.wheel("good", "1")
-    index.wheel("new", "1", tag="cp313-cp313-manylinux2014_x86_64")
+    index.wheel("new", "1", tag=f"{NEXT_CP}-manylinux2014_x86_64")
     index.wheel("altered", "1", sha256="0" * 64)
     del index.files[index.wheel("lost", "1")]
     assert f"Dockerfile: line 5: there is no package absent at {index.host}" in cause("absent==1")
     assert "there is no good==2 at" in cause("good==2")
-    assert "new==1 has no wheel for CPython 3.11 on x86_64 with glibc 2." in cause("new==1")
+    assert f"new==1 has no wheel for CPython 3.{MINOR} on x86_64 with glibc 2." in cause("new==1")
     assert "does not match its hash" in cause("altered==1")
     assert "does not have it" in cause("lost==1")
     assert "is not among those that the requirements give" in cause(f"good==1 --hash=sha256:{'1' * 64}")
@@ -335,9 +338,9 @@ def test_a_template_keeps_one_comment_up_to_date(index, monkeypatch, tmp_path_fa
 
 def init(*flags, status=0):
     image = (
-        Image(["/bin/sh"]).program("/usr/bin/python3.11").link("/usr/bin/python3", "python3.11").set(PATH="/usr/bin")
+        Image(["/bin/sh"]).program(f"/usr/bin/{PYTHON}").link("/usr/bin/python3", PYTHON).set(PATH="/usr/bin")
     )
-    image.add("/usr/lib/python3.11/os.py").add("/usr/lib/python3.11/ensurepip/__init__.py")
+    image.add(f"/usr/lib/{PYTHON}/os.py").add(f"/usr/lib/{PYTHON}/ensurepip/__init__.py")
     image.add("/etc/apt/sources.list", f"deb {os.environ['PIP_INDEX_URL'].replace('simple', 'debian')} s main\n")
     result = imgcheck("init", "--base", image.write(), "--no-jit", "--output", "-", *flags, status=status)
     return result.stderr if status else result.stdout
@@ -368,7 +371,7 @@ def test_init_judges_a_release_that_it_does_not_know_by_its_wheels(index):
     assert "V100" in init(*flags, "--gpu", "V100", status=2)
     assert "580" in init(*flags, "--driver", "535", status=2)
     index.wheel("torch", "2.13.0", tag="cp39-cp39-linux_x86_64")
-    assert "has no wheel for CPython 3.11" in init(*flags[:3], "2.13", status=2)
+    assert f"has no wheel for CPython 3.{MINOR}" in init(*flags[:3], "2.13", status=2)
 
 
 def miniature_torch(index, version, cuda, code):
