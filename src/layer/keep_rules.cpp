@@ -19,7 +19,8 @@ const TextKind* KeepRules::kind_by_name(std::string_view path, bool is_source) c
     // Every file of an image comes through here, so a pattern is tried only if its last letter fits.
     const std::string_view name = path.substr(path.rfind('/') + 1);
     const auto fits = [&](const std::string& pattern) {
-        return (has("*?]", {&pattern.back(), 1}) || name.ends_with(pattern.back())) && matches(pattern, name);
+        const char last = pattern.back();
+        return (last == '*' || last == '?' || last == ']' || name.ends_with(last)) && matches(pattern, name);
     };
     return find_first(texts_, [&](const TextKind& kind) {
         return kind.is_source == is_source && std::ranges::any_of(kind.names, fits);

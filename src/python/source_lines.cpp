@@ -103,7 +103,9 @@ MarkedNames::MarkedNames(Strings names) : names_(std::move(names)) {
 
 bool MarkedNames::ends(std::string_view text) const {
     return text.size() >= 2 && last_letters_[last_two_letters(text)] &&
-           std::ranges::any_of(names_, [&](const std::string& name) { return text.ends_with(name); });
+           std::ranges::any_of(names_, [&](const std::string& name) {
+               return name.size() <= text.size() && text[text.size() - name.size()] == name[0] && text.ends_with(name);
+           });
 }
 
 SourceLines::SourceLines(std::string_view source, const MarkedNames& marked)
@@ -190,8 +192,9 @@ void tokenize_python(std::string_view text, std::vector<std::string_view>& token
         while (at > start && byte_at(text, at) == '.' && is_in(word_bytes, byte_at(text, at + 1))) {
             at = word_end(text, at + 1);
         }
-        const bool is_prefix = at - start <= 2 && !is_one_of(text.substr(start, at - start), {"if", "in", "is", "or"});
-        if ((byte_at(text, at) == '"' || byte_at(text, at) == '\'') && is_prefix) {
+        const bool is_before_quote = byte_at(text, at) == '"' || byte_at(text, at) == '\'';
+        if (is_before_quote && at - start <= 2 &&
+            !is_one_of(text.substr(start, at - start), {"if", "in", "is", "or"})) {
             at = string_end(text, at);
         } else if (at == start) {
             at += byte_at(text, at + 1) == '=' && has("=!<>:+-*/|&^%", {&c, 1}) ? 2 : 1;

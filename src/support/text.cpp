@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 namespace imgcheck {
 
@@ -49,8 +50,6 @@ std::string_view trim(std::string_view text, std::string_view characters) {
     return text.substr(first, text.find_last_not_of(characters) - first + 1);
 }
 
-std::string_view before(std::string_view text, std::string_view mark) { return text.substr(0, text.find(mark)); }
-
 std::string_view after(std::string_view text, std::string_view mark) {
     const std::size_t at = text.find(mark);
     return at == std::string_view::npos ? std::string_view() : text.substr(at + mark.size());
@@ -76,14 +75,25 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
     return result.append(text);
 }
 
-bool has(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+bool has(std::string_view text, std::string_view part) {
+    // find() stops at each occurrence of the first letter, which in a whole file is several times as slow.
+    if (text.size() > 1000) return memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
+    return (part.size() == 1 ? text.find(part[0]) : text.find(part)) != std::string_view::npos;
+}
 
 bool matches(std::string_view pattern, std::string_view text) {
     // Most texts differ in the literal start or end of the pattern, which is far cheaper to test than fnmatch.
-    const std::size_t first_special = pattern.find_first_of("*?[\\");
-    if (first_special == std::string_view::npos) return pattern == text;
-    if (!text.starts_with(pattern.substr(0, first_special))) return false;
-    if (!text.ends_with(pattern.substr(pattern.find_last_of("*?[]\\") + 1))) return false;
+    const auto is_special = [](char c) { return c == '*' || c == '?' || c == '[' || c == ']' || c == '\\'; };
+    const auto start = std::ranges::mismatch(pattern, text, [&](char a, char b) { return a == b && !is_special(a); });
+    if (start.in1 == pattern.end()) return start.in2 == text.end();
+    if (!is_special(*start.in1)) return false;
+    for (std::size_t back = 1; !is_special(pattern[pattern.size() - back]); ++back) {
+        if (back > text.size() || pattern[pattern.size() - back] != text[text.size() - back]) return false;
+    }
+    if (pattern.size() > 2 && pattern.front() == '*' && pattern.back() == '*') {
+        const std::string_view middle = pattern.substr(1, pattern.size() - 2);
+        if (std::ranges::none_of(middle, is_special)) return has(text, middle);
+    }
     return fnmatch(std::string(pattern).c_str(), std::string(text).c_str(), 0) == 0;
 }
 

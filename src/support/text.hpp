@@ -20,7 +20,9 @@ std::string join(const Strings& pieces, std::string_view separator);
 
 std::string_view trim(std::string_view text, std::string_view characters = " \t\r\n");
 /// The text before the first `mark`, or all of it.
-std::string_view before(std::string_view text, std::string_view mark);
+inline std::string_view before(std::string_view text, std::string_view mark) {
+    return text.substr(0, mark.size() == 1 ? text.find(mark[0]) : text.find(mark));
+}
 /// The text after the first `mark`, or nothing.
 std::string_view after(std::string_view text, std::string_view mark);
 std::string lowercase(std::string_view text);

@@ -1,3 +1,5 @@
+#include <fnmatch.h>
+
 #include "support/base64.hpp"
 #include "support/prose.hpp"
 #include "support/secrets.hpp"
@@ -15,6 +17,20 @@ TEST_CASE("versions compare by number, and missing parts are zero") {
     CHECK(Version::parse("535.104.05").text() == "535.104.05");
     CHECK_FALSE(Version::parse("None"));
     CHECK(natural_less("libx.so.9", "libx.so.10"));
+}
+
+TEST_CASE("patterns match as fnmatch says") {
+    Strings texts{""};
+    for (std::size_t i = 0; texts[i].size() < 4; ++i) {
+        for (const char c : std::string_view("ab*?[]\\")) texts.push_back(texts[i] + c);
+    }
+    Strings disagreements;
+    for (const std::string& pattern : texts) {
+        for (const char* text : {"", "a", "b", "ab", "ba", "aab", "abab", "]", "a]", "[", "*", "a*", "\\"}) {
+            if (matches(pattern, text) != (fnmatch(pattern.c_str(), text, 0) == 0)) disagreements.push_back(pattern);
+        }
+    }
+    CHECK(join(disagreements, " ") == "");
 }
 
 TEST_CASE("untrusted text cannot drive a terminal") {
