@@ -1,6 +1,9 @@
 #include "layer/prefetcher.hpp"
 
+#include <semaphore>
 #include <utility>
+
+#include "support/parallel.hpp"
 
 namespace imgcheck {
 namespace {
@@ -17,6 +20,13 @@ std::exception_ptr fill_chunk(Reader& source, std::string& chunk, std::size_t si
     }
 }
 
+/// Sources are outlined more slowly than they are inflated, and lie in runs of about this size between the libraries.
+std::counting_semaphore<>& shared_chunks() {
+    static std::counting_semaphore<> chunks(
+        static_cast<std::ptrdiff_t>(std::min<std::uint64_t>(96 << 20, usable_memory() / 16) / Prefetcher::chunk_size));
+    return chunks;
+}
+
 }  // namespace
 
 Prefetcher::~Prefetcher() {
@@ -26,22 +36,32 @@ Prefetcher::~Prefetcher() {
     }
     changed_.notify_all();
     if (thread_.joinable()) thread_.join();
+    shared_chunks().release(static_cast<std::ptrdiff_t>(borrowed_chunks_));
+}
+
+/// False if the reader has gone.
+bool Prefetcher::take_empty_chunk(std::string& chunk) {
+    std::unique_lock lock(mutex_);
+    if (empty_.empty() && lead_ == Lead::far && !abandoned_ && shared_chunks().try_acquire()) {
+        ++borrowed_chunks_;
+        return true;
+    }
+    changed_.wait(lock, [&] { return abandoned_ || !empty_.empty(); });
+    if (abandoned_) return false;
+    chunk = std::move(empty_.back());
+    empty_.pop_back();
+    return true;
 }
 
 void Prefetcher::produce() {
     for (bool ended = false; !ended;) {
-        {
-            std::unique_lock lock(mutex_);
-            // One chunk is left alone: the consumer is still looking at it.
-            changed_.wait(lock, [&] { return abandoned_ || produced_ - taken_ < chunk_count - 1; });
-            if (abandoned_) return;
-        }
-        std::string& chunk = chunks_.at(produced_ % chunk_count);
+        std::string chunk;
+        if (!take_empty_chunk(chunk)) return;
         const std::exception_ptr failure = fill_chunk(source_, chunk, chunk_size);
         ended = chunk.size() < chunk_size;
         {
             const std::lock_guard lock(mutex_);
-            produced_ += chunk.empty() ? 0 : 1;
+            if (!chunk.empty()) filled_.push_back(std::move(chunk));
             ended_ = ended;
             failure_ = failure;
         }
@@ -50,24 +70,24 @@ void Prefetcher::produce() {
 }
 
 std::string_view Prefetcher::read_on_demand() {
-    std::string& chunk = chunks_.front();
-    failure_ = fill_chunk(source_, chunk, on_demand_size);
-    ended_ = chunk.size() < on_demand_size;
+    failure_ = fill_chunk(source_, current_, on_demand_size);
+    ended_ = current_.size() < on_demand_size;
     if (failure_) std::rethrow_exception(failure_);
-    return chunk;
+    return current_;
 }
 
 std::string_view Prefetcher::take_produced() {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return ended_ || taken_ < produced_; });
-    if (taken_ == produced_) {
+    changed_.wait(lock, [&] { return ended_ || !filled_.empty(); });
+    if (filled_.empty()) {
         if (failure_) std::rethrow_exception(failure_);
         return {};
     }
-    const std::string_view chunk = chunks_.at(taken_++ % chunk_count);
+    empty_.push_back(std::exchange(current_, std::move(filled_.front())));
+    filled_.pop_front();
     lock.unlock();
     changed_.notify_all();
-    return chunk;
+    return current_;
 }
 
 std::string_view Prefetcher::peek() {

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <array>
 #include <condition_variable>
+#include <deque>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 #include "support/reader.hpp"
 
@@ -16,8 +17,12 @@ using SpareCore = std::function<bool()>;
 /// reads on demand instead, which saves switching threads and keeps each chunk in the core's cache.
 class Prefetcher : public Reader {
 public:
-    explicit Prefetcher(Reader& source, SpareCore has_spare_core = {})
-        : source_(source), has_spare_core_(std::move(has_spare_core)) {}
+    static constexpr std::size_t chunk_size = 512 << 10;
+    /// A `far` one runs further ahead while its reader lags, on memory that all of them share.
+    enum class Lead : std::uint8_t { near, far };
+
+    explicit Prefetcher(Reader& source, SpareCore has_spare_core = {}, Lead lead = Lead::near)
+        : source_(source), has_spare_core_(std::move(has_spare_core)), lead_(lead) {}
     ~Prefetcher() override;
 
     /// The next chunk, valid until the following call. It is empty at the end. The source's failure is rethrown here.
@@ -29,21 +34,24 @@ public:
 
 private:
     void produce();
+    bool take_empty_chunk(std::string& chunk);
     std::string_view read_on_demand();
     std::string_view take_produced();
 
-    static constexpr std::size_t chunk_size = 512 << 10;
-    static constexpr std::size_t chunk_count = 16;
+    static constexpr std::size_t own_chunks = 16;
     static constexpr std::size_t on_demand_size = 128 << 10;
 
     Reader& source_;
     SpareCore has_spare_core_;
+    Lead lead_;
 
-    std::array<std::string, chunk_count> chunks_;
+    /// The one that the reader is looking at.
+    std::string current_;
     std::mutex mutex_;
     std::condition_variable changed_;
-    std::size_t produced_ = 0;
-    std::size_t taken_ = 0;
+    std::deque<std::string> filled_;
+    std::vector<std::string> empty_ = std::vector<std::string>(own_chunks - 1);
+    std::size_t borrowed_chunks_ = 0;
     bool ended_ = false;
     bool abandoned_ = false;
     std::exception_ptr failure_;

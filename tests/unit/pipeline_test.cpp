@@ -2,6 +2,7 @@
 
 #include "layer/facts_codec.hpp"
 #include "source/image.hpp"
+#include "support/parallel.hpp"
 #include "support/sha256.hpp"
 #include "unit/fixtures.hpp"
 
@@ -134,4 +135,25 @@ TEST_CASE("long paths reach a limit of their own") {
     Budget budget;
     for (int kilobytes = 0; kilobytes < 384 << 10; kilobytes += 4) budget.spend(entry);
     CHECK_THROWS_WITH(budget.spend(entry), doctest::Contains("paths are past the limit"));
+}
+
+TEST_CASE("a far prefetcher runs ahead of a reader that lags, within bounds, and keeps the order") {
+    struct Counting : Reader {
+        std::atomic<std::size_t> chunks = 0;
+        std::size_t read(std::span<char> buffer) override {
+            std::ranges::fill(buffer, static_cast<char>(chunks++));
+            return buffer.size();
+        }
+    };
+    // Twice, since the first must give back what it borrowed.
+    for (int round = 0; round < 2; ++round) {
+        Counting source;
+        Prefetcher prefetcher(source, {}, Prefetcher::Lead::far);
+        prefetcher.peek();
+        while (source.chunks < 100 && usable_memory() > 1 << 30) std::this_thread::yield();
+        for (std::size_t i = 0; i < 300; ++i) {
+            REQUIRE(prefetcher.next().back() == static_cast<char>(i));
+            REQUIRE((source.chunks - i) * Prefetcher::chunk_size < 110 << 20);
+        }
+    }
 }
