@@ -84,9 +84,13 @@ measure_scan() {
     [[ -z ${BASELINE:-} ]] || goal 'no slower than the baseline' "microseconds * 10 <= $earlier * 11"
 }
 
-bench_layout() {
+compare_with_igzip() {
     printf '%s\n' "${digests[@]/#sha256:/$layout/blobs/sha256/}" > "$work/blobs"
     compare_with 'igzip -dc, two at a time' xargs -a "$work/blobs" -P 2 -n 1 igzip -dc
+}
+
+bench_layout() {
+    compare_with_igzip
     measure_scan 'first scan' "$image"
     "$imgcheck" scan "$image" --cache-dir "$work/cache" --fail-on never > /dev/null
     measure 'every layer cached' "$imgcheck" scan "$image" --cache-dir "$work/cache"
@@ -102,8 +106,12 @@ bench_archive() {
 
 bench_rootfs() {
     umoci --log error raw unpack --rootless --image "${image#oci:}" "$work/root"
-    reference=''
-    measure_scan 'root directory' "rootfs:$work/root"
+    local as_started config
+    config=$layout/blobs/$(jq -r '.config.digest | sub(":"; "/")' "$layout/blobs/${manifest/://}")
+    mapfile -t as_started < <(jq -r '.config | "--env=" + .Env[]?,
+        (.Entrypoint + .Cmd | select(length > 0) | "--entrypoint=" + tojson)' "$config")
+    compare_with_igzip
+    measure_scan 'root directory' "rootfs:$work/root" "${as_started[@]}"
     rm -rf "$work/root"
 }
 

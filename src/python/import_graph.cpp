@@ -1,5 +1,6 @@
 #include "python/import_graph.hpp"
 
+#include <unordered_set>
 #include <utility>
 
 #include "python/import_run.hpp"
@@ -59,7 +60,14 @@ void ImportRun::run_possible() {
     is_past_certain_ = true;
     catching_absence_ = 1;
     const std::set<std::string_view> own = own_packages();
+    const auto is_swept = [&](const Module& module) {
+        return module.is_application || own.contains(before(module.name, ".")) || module.unit.is_attempted;
+    };
+    std::size_t announced = 0;
     for (std::size_t swept = 0; swept < started_.size() || !postponed_.empty() || !postponed_submodules_.empty();) {
+        for (; ahead_ && announced < started_.size(); ++announced) {
+            if (is_swept(*started_[announced])) ahead_->follow(started_[announced]->name, true);
+        }
         for (const auto& [importer, submodule] : std::exchange(postponed_submodules_, {})) {
             Frame frame{.module = *importer, .unit = importer->unit, .runs = false};
             start(frame, *submodule);
@@ -69,8 +77,7 @@ void ImportRun::run_possible() {
             if (swept == started_.size()) continue;
             Module& module = *started_[swept++];
             Frame frame{.module = module, .unit = module.unit, .locals = &locals, .runs = false};
-            const bool is_own = module.is_application || own.contains(before(module.name, "."));
-            if (is_own || module.unit.is_attempted) sweep(frame, module.steps, false);
+            if (is_swept(module)) sweep(frame, module.steps, false);
             continue;
         }
         const Postponed next = postponed_.front();
@@ -89,7 +96,7 @@ void ImportRun::run_possible() {
 /// For each unit that the entries lead to, the module before it on a shortest route. Routes in `reached` are kept.
 void ImportRun::reach(Reached& reached, bool (*follows)(const Unit& from, const Edge& edge)) const {
     std::deque<std::pair<const Unit*, const Module*>> queue{{&root_.unit, nullptr}, {&start_up_, nullptr}};
-    std::set<const Unit*> seen;
+    std::unordered_set<const Unit*> seen;
     for (; !queue.empty(); queue.pop_front()) {
         const auto [unit, module] = queue.front();
         for (const Edge& edge : unit->edges) {
@@ -106,6 +113,7 @@ void ImportRun::reach(Reached& reached, bool (*follows)(const Unit& from, const 
 
 ImportGraph ImportRun::finish() {
     run_possible();
+    ahead_.reset();
     Reached certain;
     reach(certain, [](const Unit& from, const Edge& edge) { return from.owner && edge.is_fatal; });
     Reached asked_for = certain;
@@ -170,6 +178,8 @@ ImportGraph ImportRun::finish() {
         call.is_certain = certain.contains(&unit);
         call.is_attempted = unit.is_attempted;
     }
+    // For a large application, freeing them takes a third as long as the run.
+    if (modules_.size() > 1000) std::thread([unused = std::move(modules_)] {}).detach();
     return std::move(graph_);
 }
 

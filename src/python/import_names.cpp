@@ -14,14 +14,7 @@ std::string_view bound_name(std::string_view item) { return has(item, "=") ? aft
 }  // namespace
 
 std::string ImportRun::absolute_name(const Module& module, std::string_view name) {
-    if (!name.starts_with('.')) return std::string(name);
-    std::string_view package = module.name;
-    for (bool skips = !module.found.locations.empty(); name.starts_with('.'); name.remove_prefix(1)) {
-        if (std::exchange(skips, false)) continue;
-        if (!has(package, ".")) return {};
-        package = package.substr(0, package.rfind('.'));
-    }
-    return name.empty() ? std::string(package) : fmt::format("{}.{}", package, name);
+    return absolute_module_name(module.name, !module.found.locations.empty(), name);
 }
 
 void ImportRun::bind(Frame& frame, std::string_view name, Binding binding) {

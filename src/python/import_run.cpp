@@ -3,6 +3,7 @@
 #include "python/python_text.hpp"
 #include "support/error.hpp"
 #include "support/lists.hpp"
+#include "support/parallel.hpp"
 #include "support/path.hpp"
 #include "support/prose.hpp"
 
@@ -11,12 +12,11 @@ namespace {
 
 using FoundKind = FoundModule::Kind;
 
-constexpr std::size_t longest_module_name = 512;
 constexpr std::size_t most_replaced = 256;
 
-std::string_view outline_at(const FileTree& tree, const std::string& path) {
-    const Node* node = tree.find(path).node;
-    return node && node->body ? node->body->source_outline() : std::string_view();
+bool has_spare_core() {
+    static const bool has_one = usable_cores() > 1;
+    return has_one;
 }
 
 }  // namespace
@@ -138,12 +138,16 @@ void ImportRun::read_outline(Module& module) {
         module.steps = sibling_steps(path, ".pxd");
         append(module.steps, sibling_steps(path, ".pyx"));
     } else if (!path.empty()) {
-        const std::string_view outline = outline_at(tree_, path);
-        const std::uint64_t size = tree_.find(path).node->size;
+        const Node& file = *tree_.find(path).node;
+        if (!ahead_ && !stays_in_own_packages_ && file.body && file.body->read_outline && has_spare_core()) {
+            ahead_.emplace(tree_, finder_);
+        }
+        const std::string_view outline = file.body ? file.body->source_outline() : "";
+        if (ahead_) ahead_->follow(module.name, false);
         module.steps = parse_outline(outline);
-        if (outline.empty() && size > 0 && !is_past_certain_) {
+        if (outline.empty() && file.size > 0 && !is_past_certain_) {
             std::string reason = "it could not be read as Python source";
-            if (size > largest_python_source) reason = "it is larger than " + human_size(largest_python_source);
+            if (file.size > largest_python_source) reason = "it is larger than " + human_size(largest_python_source);
             if (module.found.kind == FoundKind::bytecode) reason = "it is compiled, and has no source";
             add_unique(graph_.skipped, fmt::format("the imports of {} were not followed: {}", path, reason));
             module.is_unread = true;

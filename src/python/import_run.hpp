@@ -8,6 +8,7 @@
 #include "python/import_graph.hpp"
 #include "python/module_finder.hpp"
 #include "python/outline.hpp"
+#include "python/read_ahead.hpp"
 
 // Runs outlines as CPython would run the sources.
 //
@@ -211,6 +212,7 @@ private:
     std::size_t clock_ = 0;
     std::size_t steps_run_ = 0;
     ImportGraph graph_;
+    std::optional<ReadAhead> ahead_;
 };
 
 }  // namespace imgcheck

@@ -1,5 +1,7 @@
 #include "python/module_finder.hpp"
 
+#include <utility>
+
 #include "python/python_text.hpp"
 #include "support/error.hpp"
 #include "support/lists.hpp"
@@ -43,6 +45,22 @@ void collect_module_names(const Node& directory, bool is_site, std::vector<std::
 }
 
 }  // namespace
+
+std::string absolute_module_name(std::string_view importer, bool is_package, std::string_view name) {
+    if (!name.starts_with('.')) return std::string(name);
+    std::string_view package = importer;
+    for (bool skips = is_package; name.starts_with('.'); name.remove_prefix(1)) {
+        if (std::exchange(skips, false)) continue;
+        if (!has(package, ".")) return {};
+        package = package.substr(0, package.rfind('.'));
+    }
+    return name.empty() ? std::string(package) : fmt::format("{}.{}", package, name);
+}
+
+std::string_view outline_at(const FileTree& tree, const std::string& path) {
+    const Node* node = tree.find(path).node;
+    return node && node->body ? node->body->source_outline() : std::string_view();
+}
 
 ModuleFinder::ModuleFinder(const FileTree& tree, const Python& python, const Strings& first, const Strings& sites)
     : tree_(tree), python_(python), has_blind_spot_(!has_usual_layout(tree, python)) {

@@ -16,6 +16,13 @@ struct FoundModule {
     explicit operator bool() const { return kind != Kind::none; }
 };
 
+constexpr std::size_t longest_module_name = 512;
+
+/// What a name that may start with dots means in the module `importer`. Empty if it leads above the top.
+std::string absolute_module_name(std::string_view importer, bool is_package, std::string_view name);
+/// Empty if the file is no source.
+std::string_view outline_at(const FileTree& tree, const std::string& path);
+
 /// Finds the file of a module, as the finders of CPython and of setuptools' editable installs do.
 class ModuleFinder {
 public:
