@@ -8,6 +8,13 @@
 
 namespace imgcheck {
 
+/// What the next pass should keep when this one lacked `wanted`. The other tables are likely to lie beside that one.
+inline ByteRange surroundings_of(ByteRange wanted) {
+    constexpr std::uint64_t margin = std::uint64_t{32} << 20;
+    const std::uint64_t lead = std::min(wanted.offset, margin);
+    return {wanted.offset - lead, lead + wanted.size + margin};
+}
+
 /// Parses an ELF file that can only be read forwards, keeping just the parts in which linkers put the tables.
 class ElfStream : private ByteSource {
 public:

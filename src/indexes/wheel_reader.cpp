@@ -98,10 +98,7 @@ private:
         for (std::string_view block = next_block(body); !block.empty(); block = next_block(body)) stream.feed(block);
         ParsedElf parsed = stream.finish();
         if (parsed.wanted) {
-            // The other tables are likely to lie beside this one.
-            constexpr std::uint64_t margin = std::uint64_t{32} << 20;
-            const std::uint64_t lead = std::min(parsed.wanted->offset, margin);
-            extra.push_back({parsed.wanted->offset - lead, lead + parsed.wanted->size + margin});
+            extra.push_back(surroundings_of(*parsed.wanted));
             hints_.wants_pass = true;
         }
         return std::move(parsed.facts);

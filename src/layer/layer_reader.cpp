@@ -1,7 +1,6 @@
 #include "layer/layer_reader.hpp"
 
 #include "binary/elf_stream.hpp"
-
 #include "layer/limits.hpp"
 #include "layer/tar_reader.hpp"
 #include "support/error.hpp"
@@ -69,10 +68,7 @@ private:
         for (std::string_view block = tar_.next_block(); !block.empty(); block = tar_.next_block()) stream.feed(block);
         ParsedElf parsed = stream.finish();
         if (parsed.wanted) {
-            // The other tables are likely to lie beside this one.
-            constexpr std::uint64_t margin = std::uint64_t{32} << 20;
-            const std::uint64_t before = std::min(parsed.wanted->offset, margin);
-            extra.push_back({parsed.wanted->offset - before, before + parsed.wanted->size + margin});
+            extra.push_back(surroundings_of(*parsed.wanted));
             pass_.wanted[position] = std::move(extra);
         }
         return std::move(parsed.facts);
