@@ -8,23 +8,12 @@
 namespace imgcheck {
 namespace {
 
-/// As the lines of a requirements.txt, without options.
-Strings own_requirements(const Recipe& recipe) {
-    Strings own;
-    if (recipe.has_project()) {
-        for (const WheelRequirement& one :
-             PythonProject(recipe.requirements_text, recipe.requirements).dependencies({})) {
-            own.push_back(one.text());
-        }
-    } else if (!recipe.has_lock()) {
-        own = requirement_lines(recipe.requirements_text);
-    }
-    return own;
+WheelRequirements own_requirements(const Recipe& recipe) {
+    if (recipe.has_project()) return PythonProject(recipe.requirements_text, recipe.requirements).dependencies({});
+    return recipe.has_lock() ? WheelRequirements() : requirements_in(recipe.requirements_text);
 }
 
-std::string name_in(const std::string& requirement) {
-    return lowercase(requirement.substr(0, requirement.find_first_of("[<>=!~ ;")));
-}
+std::string name_in(const std::string& requirement) { return WheelRequirement::parse(requirement).name; }
 
 /// Of the known builds of a framework for this CUDA major. Null if none does.
 const Release* newest_that_fits(const std::string& framework, int cuda, const Host& host) {
@@ -77,7 +66,7 @@ public:
 private:
     bool is_required(const Release& release) const {
         return std::ranges::any_of(
-            own_, [&](const std::string& one) { return name_in(one) == name_in(release.packages.front()); });
+            own_, [&](const WheelRequirement& one) { return one.name == name_in(release.packages.front()); });
     }
 
     /// With the release that was asked for, or none.
@@ -94,7 +83,7 @@ private:
                 const Release* release = newest_that_fits(frameworks_[i], major, host_);
                 if (!release) return;
                 const bool is_free =
-                    recipe_.release.empty() && conflicting_requirement(join(own_, "\n"), release->packages).empty();
+                    recipe_.release.empty() && conflicting_requirement(own_, release->packages).empty();
                 if (i < pinned && is_free) {
                     append(packages, release->packages);
                 } else if (adds_loose) {
@@ -120,7 +109,7 @@ private:
 
     const Recipe& recipe_;
     Host host_;
-    Strings own_;
+    WheelRequirements own_;
     Strings frameworks_;
     std::vector<Choice> choices_;
 };

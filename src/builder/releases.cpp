@@ -12,7 +12,9 @@ namespace {
 /// Why it will not install, or not run on these hosts, or nothing.
 std::string misfit(const Release& release, const Recipe& recipe, const Host& host) {
     const std::string conflict =
-        release.installer == "pip" ? conflicting_requirement(recipe.requirements_text, release.packages) : "";
+        release.installer == "pip"
+            ? conflicting_requirement(requirements_in(recipe.requirements_text), release.packages)
+            : "";
     if (!conflict.empty()) return fmt::format("conflicts with `{}` in {}", printable(conflict), recipe.requirements);
     for (const Gpu& gpu : host.gpus_or_unknown()) {
         const Version driver = release.driver_for(gpu.capability);

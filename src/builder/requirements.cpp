@@ -1,47 +1,27 @@
 #include "builder/requirements.hpp"
 
-#include <algorithm>
-
-#include "dockerfile/parser.hpp"
-#include "support/version.hpp"
+#include "indexes/wheel_version.hpp"
+#include "support/error.hpp"
 
 namespace imgcheck {
-namespace {
 
-constexpr std::string_view comparison_signs = "<>=!~";
-
-std::string project_of(std::string_view requirement) {
-    return replace_all(lowercase(requirement.substr(0, requirement.find_first_of("[<>=!~"))), "_", "-");
+WheelRequirements requirements_in(std::string_view text) {
+    WheelRequirements requirements;
+    for (const std::string& line : requirement_lines(text)) {
+        try {
+            if (!line.starts_with('-')) requirements.push_back(WheelRequirement::parse(before(line, " --")));
+        } catch (const Error&) {
+            continue;  // it may hold a variable, and pip will say if it is wrong
+        }
+    }
+    return requirements;
 }
 
-/// One clause of a specifier, such as `>=2.5` or `==2.*`.
-bool accepts(std::string_view clause, const Version& version) {
-    const std::string_view sign = clause.substr(0, clause.find_first_not_of(comparison_signs));
-    const Version bound = Version::parse(clause.substr(sign.size()));
-    const bool is_equal = (clause.ends_with('*') ? version.first(bound.size()) : version) == bound;
-    if (!bound) return true;
-    if (sign == "~=") return version >= bound && version.first(bound.size() - 1) == bound.first(bound.size() - 1);
-    if (sign == "!=") return !is_equal;
-    if (is_equal) return has(sign, "=");
-    return has(sign, version < bound ? "<" : ">");
-}
-
-}  // namespace
-
-std::string conflicting_requirement(std::string_view requirements, const Strings& pins) {
-    if (requirements.starts_with(byte_order_mark)) requirements.remove_prefix(byte_order_mark.size());
-    for (const std::string_view line : lines(requirements)) {
-        std::string wanted = join(words(before(before(line, "#"), " --"), " \t\\"), "");
-        const std::size_t specifier = wanted.find_first_of(comparison_signs);
-        if (specifier == std::string::npos || has(wanted, ";") || has(wanted, "@")) continue;
-        for (const std::string& pin : pins) {
-            const auto accepts_pin = [&](const std::string& clause) {
-                return accepts(clause, Version::parse(after(pin, "==")));
-            };
-            if (project_of(pin) == project_of(wanted) &&
-                !std::ranges::all_of(words(wanted.substr(specifier), ","), accepts_pin)) {
-                return wanted;
-            }
+std::string conflicting_requirement(const WheelRequirements& requirements, const Strings& pins) {
+    for (const WheelRequirement& pin : requirements_in(join(pins, "\n"))) {
+        for (const WheelRequirement& wanted : requirements) {
+            const bool applies = wanted.name == pin.name && wanted.marker.empty() && is_exact_specifier(pin.specifier);
+            if (applies && !specifier_accepts(wanted.specifier, trim(pin.specifier, "="))) return wanted.text();
         }
     }
     return {};

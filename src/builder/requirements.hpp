@@ -1,11 +1,14 @@
 #pragma once
 
-#include "support/text.hpp"
+#include "indexes/wheel_requirement.hpp"
 
 namespace imgcheck {
 
-/// The line of a requirements.txt that rules out one of these `name==version` pins, or nothing. A line with a marker
-/// may not apply, and is left to pip.
-std::string conflicting_requirement(std::string_view requirements, const Strings& pins);
+/// Those that a requirements.txt spells out, without its options and the files that it includes.
+WheelRequirements requirements_in(std::string_view text);
+
+/// The requirement that rules out one of these `name==version` pins, or nothing. One with a marker may not apply, and
+/// is left to pip.
+std::string conflicting_requirement(const WheelRequirements& requirements, const Strings& pins);
 
 }  // namespace imgcheck
