@@ -139,7 +139,14 @@ std::vector<Program> find_gpu_packages(const SitePackages& site, bool is_open_en
         packages[folder].push_back(std::move(builds));
     }
     std::vector<Program> programs;
-    for (const auto& [folder, groups] : packages) programs.push_back(gpu_package(site, folder, groups, is_open_ended));
+    std::map<std::string, int> bearers;
+    for (const auto& [folder, groups] : packages) {
+        ++bearers[programs.emplace_back(gpu_package(site, folder, groups, is_open_ended)).title];
+    }
+    // One distribution may install several packages.
+    for (Program& program : programs) {
+        if (bearers.at(program.title) > 1) program.title += " (" + program.module + ")";
+    }
     return programs;
 }
 
