@@ -40,9 +40,8 @@ Outcome interpreted(Outcome outcome, bool is_stub_harmless) {
 
 /// NVIDIA's runtime adds libcuda only for the capability `compute`.
 std::string capabilities_without_driver(const Container& container) {
+    if (contains(granted_capabilities(container.environment), "compute")) return {};
     const std::string asked = container.environment.get("NVIDIA_DRIVER_CAPABILITIES");
-    const Strings capabilities = words(asked, ", ");
-    if (capabilities.empty() || contains(capabilities, "compute") || contains(capabilities, "all")) return {};
     return fmt::format("NVIDIA_DRIVER_CAPABILITIES={} lacks `compute`, so the runtime leaves the driver out", asked);
 }
 

@@ -143,7 +143,7 @@ def test_the_hosts_refusal_to_profile_is_a_skip(tmp_path, code, flags, status):
     assert (stages_of(result)["cupti", 0]["status"], result.returncode) == (status, status == "failed")
 
 
-@pytest.mark.parametrize(("capabilities", "party"), [("video", "image"), ("compute,video", "host")])
+@pytest.mark.parametrize(("capabilities", "party"), [("utility", "image"), ("video", "host"), ("compute", "host")])
 def test_who_is_at_fault_for_an_absent_driver(tmp_path, capabilities, party):
     result = inside(server_without_cupti(), tmp_path, "--require-gpu", NVIDIA_DRIVER_CAPABILITIES=capabilities)
     assert f"the {party} is at fault" in stages_of(result)["driver", None]["detail"]
