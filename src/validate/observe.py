@@ -18,9 +18,12 @@ import sys
 sys.path[:] = [entry for entry in sys.path if entry]  # a file in the working directory must not replace a module
 
 import importlib
+import importlib.machinery
 import json
+import marshal
 import os
 import signal
+from contextlib import suppress
 from typing import Any, Callable, Dict, List, Optional
 
 SIZE = 8
@@ -98,6 +101,29 @@ def watch_ctypes() -> None:
             raise
 
     ctypes._dlopen = recording_dlopen
+
+
+def keep_compiled_code(folder: str) -> None:
+    """Many images have no .pyc files, and compiling the same sources would take each job most of its time."""
+    loader: Any = importlib.machinery.SourceFileLoader
+    compile_source = loader.source_to_code
+
+    def remembering(self: Any, source: Any, path: Any, *more: Any, **options: Any) -> Any:
+        if type(self) is not loader or path != self.path or options:
+            return compile_source(self, source, path, *more, **options)
+        kept = folder + os.path.abspath(path)
+        with suppress(OSError, EOFError, ValueError), open(kept, "rb") as reader:
+            kept_source, code = marshal.loads(reader.read())
+            if kept_source == source:
+                return code
+        code = compile_source(self, source, path, *more)
+        with suppress(OSError, ValueError):
+            os.makedirs(os.path.dirname(kept), exist_ok=True)
+            with open(kept, "wb") as writer:
+                writer.write(marshal.dumps((source, code)))
+        return code
+
+    loader.source_to_code = remembering
 
 
 def denied_folder(module: str) -> Optional[str]:
@@ -246,6 +272,8 @@ def main() -> None:
     if os.access(job["directory"], os.X_OK):
         os.chdir(job["directory"])
     watch_ctypes()
+    if job["scratch"]:
+        keep_compiled_code(job["scratch"])
     run(job, False)
 
 

@@ -1,7 +1,8 @@
 #include "validate/python_observer.hpp"
 
+#include <unistd.h>
+
 #include "embedded/observe_script.hpp"
-#include "support/file.hpp"
 #include "support/interrupt.hpp"
 #include "support/lists.hpp"
 
@@ -42,6 +43,16 @@ std::map<std::uint64_t, ProcessResult> split_by_job(const ProcessResult& whole, 
     return parts;
 }
 
+std::unique_ptr<TemporaryDirectory> scratch_for(const std::optional<ProcessOwner>& owner) {
+    try {
+        auto scratch = std::make_unique<TemporaryDirectory>();
+        if (owner && chown(scratch->path().c_str(), owner->user, owner->groups.front()) != 0) return nullptr;
+        return scratch;
+    } catch (const Error&) {
+        return nullptr;
+    }
+}
+
 }  // namespace
 
 PythonObserver::PythonObserver(const Container& container, std::vector<const Run*> runs,
@@ -51,7 +62,8 @@ PythonObserver::PythonObserver(const Container& container, std::vector<const Run
       runs_(std::move(runs)),
       owner_(std::move(owner)),
       time_limit_(time_limit),
-      progress_(std::move(progress)) {
+      progress_(std::move(progress)),
+      scratch_(scratch_for(owner_)) {
     std::ranges::stable_sort(runs_, {}, [&](const Run* run) {
         return std::pair(run->program.role != Role::application, run->program.role != Role::framework);
     });
@@ -94,6 +106,7 @@ std::map<const Run*, Outcome> PythonObserver::start(const Run& root, Json job, E
     environment.set("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
     environment.set("TF_FORCE_GPU_ALLOW_GROWTH", "true");
     job.at("prefix") = json_of(prefix_);
+    job.at("scratch") = scratch_ ? scratch_->path() : "";
     job.at("directory") = root.program.workload.working_directory;
     const auto announce = [&](std::string_view line) {
         const auto id = line.starts_with(job_mark) ? parse_number(line.substr(job_mark.size())) : std::nullopt;

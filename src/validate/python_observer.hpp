@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/file.hpp"
 #include "validate/python_steps.hpp"
 #include "validate/stage.hpp"
 
@@ -30,6 +31,8 @@ private:
     StageProgress progress_;
     /// The command's imports, once they were seen to work.
     PythonSteps prefix_;
+    /// For the code that Python compiles. Null in a container that has nowhere to write.
+    std::unique_ptr<TemporaryDirectory> scratch_;
 };
 
 bool can_compute(const Program& program);

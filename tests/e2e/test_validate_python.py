@@ -150,6 +150,20 @@ def test_packages_share_the_commands_imports_and_cannot_help_or_harm_each_other(
     assert (status, (root / "tmp/ran").read_text()) == (0, "onceonce")
 
 
+@pytest.mark.parametrize("user", ["0", "1000"])
+def test_a_source_is_compiled_once_for_all_packages_and_nothing_is_left(root, user):
+    # Python warns of `is` with a literal while it compiles, and not when it runs the result.
+    image = package("shared", "x = 1 is 1")
+    counts = "import warnings\nwith warnings.catch_warnings(record=True) as seen:\n    import shared\n"
+    counts += "assert len(seen) == %d\nimport ctypes\nctypes.CDLL(__path__[0] + '/libkernels.so')"
+    gpu_package("a_first", counts % 1, image)
+    gpu_package("b_second", counts % 0, image)
+    (root / "tmp").mkdir(exist_ok=True)
+    _, stages = validate(root, image, "--user", user)
+    assert [stages["load", f"{name} 1.0"]["status"] for name in ("a-first", "b-second")] == ["passed", "passed"]
+    assert not [*(root / "tmp").iterdir(), *Path(f"{root}{SITE}").rglob("*.pyc")]
+
+
 def test_a_warning_about_another_library_excuses_nothing(root):
     image = gpu_package("cudaframes", "raise RuntimeError('no kernel image is available for execution on the device')")
     image.library(f"{SITE}/cudaframes/comm.abi3.so", needs=["libnccl.so.2"])
