@@ -105,8 +105,8 @@ struct Program {
     /// Ways in which it may yet get a library that is off the path.
     Conditions rescues;
 
-    /// The functions of its own that the command calls to load libraries.
-    Strings calls;
+    /// The command calls a function of its own that loads libraries.
+    bool is_asked_to_preload = false;
 
     std::vector<MissingTool> missing_tools;
     std::optional<CpuBuild> cpu_build;

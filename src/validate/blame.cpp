@@ -47,12 +47,15 @@ bool is_unsettled(const Condition& condition) {
 
 /// An application may open a library by hand, or have a framework do so. That is its own code, which is not run.
 bool relies_on_own_code(const Container& container, const Program& program) {
-    return !program.calls.empty() || std::ranges::any_of(container.python_commands, [&](const PythonCommand& command) {
-        return command.python.executable == program.workload.executable && command.preloads_by_hand();
-    });
+    return program.is_asked_to_preload ||
+           std::ranges::any_of(container.python_commands, [&](const PythonCommand& command) {
+               return command.python.executable == program.workload.executable && command.preloads_by_hand();
+           });
 }
 
 }  // namespace
+
+bool is_on_host(const Finding& finding) { return is_one_of(finding.rule, {"driver-too-old", "gpu-unsupported"}); }
 
 const DriverLibrary* absent_driver_part(std::string_view message) {
     for (const DriverLibrary& library : driver_libraries()) {
@@ -82,8 +85,7 @@ const Finding* Blame::error_of_rule(std::initializer_list<std::string_view> rule
 
 const Finding* Blame::finding_on(const Program& program) const {
     const auto is_on = [&](const Finding& one) {
-        const bool is_on_host = is_one_of(one.rule, {"driver-too-old", "gpu-unsupported"});
-        return affects(one, program) && one.severity != Severity::note && !is_on_host &&
+        return affects(one, program) && one.severity != Severity::note && !is_on_host(one) &&
                !is_driver_library(one.library);
     };
     const Finding* error =

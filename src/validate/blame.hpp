@@ -6,6 +6,9 @@
 
 namespace imgcheck {
 
+/// Whether it depends on the release of the driver or on the GPUs.
+bool is_on_host(const Finding& finding);
+
 /// The library of the driver, other than libcuda, that a message says is not there. Null if there is none.
 const DriverLibrary* absent_driver_part(std::string_view message);
 

@@ -20,7 +20,7 @@ std::vector<StageResult> check_host(const Scan& scan, const DriverCheck& driver,
 
     std::vector<StageResult> stages;
     for (const Finding& finding : analysis.findings) {
-        if (!is_one_of(finding.rule, {"driver-too-old", "gpu-unsupported"}) || finding.is_for_other_start()) continue;
+        if (!is_on_host(finding) || finding.is_for_other_start()) continue;
         Strings sentences{finding.message};
         append(sentences, finding.notes);
         stages.push_back(

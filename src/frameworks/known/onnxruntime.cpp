@@ -55,7 +55,7 @@ std::vector<Program> find_onnxruntime(const SitePackages& site, const Descriptio
         program.rescues.push_back({Condition::Kind::unless_called, "onnxruntime.preload_dlls"});
     }
     program.open({module}, Weight::start);
-    if (preloads) program.calls = {"preload_dlls"};
+    program.is_asked_to_preload = preloads;
     if (preloads && facts) add_preload_dlls(site, program, *facts);
     program.open({capi + "/libonnxruntime_providers_shared.so"}, Weight::gpu).global = true;
     program.open({provider}, Weight::gpu);
