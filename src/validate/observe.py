@@ -17,6 +17,7 @@ import sys
 
 sys.path[:] = [entry for entry in sys.path if entry]  # a file in the working directory must not replace a module
 
+import gc
 import importlib
 import importlib.machinery
 import json
@@ -269,6 +270,7 @@ def run(job: Job, is_gpu_inherited: bool) -> None:
 def main() -> None:
     job = json.loads(sys.stdin.buffer.read().decode(errors="surrogateescape"))
     os.dup2(2, 1)
+    gc.disable()  # imports leave little garbage, and looking for it makes a fork copy its parent's memory
     if os.access(job["directory"], os.X_OK):
         os.chdir(job["directory"])
     watch_ctypes()
