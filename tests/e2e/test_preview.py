@@ -337,9 +337,7 @@ def test_a_template_keeps_one_comment_up_to_date(index, monkeypatch, tmp_path_fa
 
 
 def init(*flags, status=0):
-    image = (
-        Image(["/bin/sh"]).program(f"/usr/bin/{PYTHON}").link("/usr/bin/python3", PYTHON).set(PATH="/usr/bin")
-    )
+    image = Image(["/bin/sh"]).program(f"/usr/bin/{PYTHON}").link("/usr/bin/python3", PYTHON).set(PATH="/usr/bin")
     image.add(f"/usr/lib/{PYTHON}/os.py").add(f"/usr/lib/{PYTHON}/ensurepip/__init__.py")
     image.add("/etc/apt/sources.list", f"deb {os.environ['PIP_INDEX_URL'].replace('simple', 'debian')} s main\n")
     result = imgcheck("init", "--base", image.write(), "--no-jit", "--output", "-", *flags, status=status)

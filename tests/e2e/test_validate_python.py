@@ -187,3 +187,13 @@ def test_a_part_of_the_driver_counts_only_if_the_command_needs_it(root):
     Path(f"{root}{SYSTEM}/libcuda.so.1").unlink()
     status, stages = validate(root, image, source="import cudavideo")
     assert (status, stages["load", "main.py"]["status"]) == (0, "skipped")
+
+
+def test_two_packages_of_one_distribution_are_told_apart(root):
+    image = Image()
+    for name in ("left", "right"):
+        image.add(f"{SITE}/{name}/__init__.py", "import ctypes\nctypes.CDLL(__path__[0] + '/libkernels.so')")
+        image.library(f"{SITE}/{name}/libkernels.so", code=["sm_90" if name == "left" else "sm_80"])
+    s.wheel(image, "both", "1.0", [f"{name}/libkernels.so" for name in ("left", "right")], site=SITE)
+    _, stages = validate(root, image)
+    assert [stages["load", f"both 1.0 ({name})"]["status"] for name in ("left", "right")] == ["passed", "passed"]
