@@ -13,10 +13,10 @@ if(IMGCHECK_SANITIZE MATCHES fuzzer)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   target_link_libraries(fuzzer PRIVATE imgcheck_scan)
 elseif(IMGCHECK_SANITIZE STREQUAL thread)
-  # Only the layer pipeline has threads.
+  # The threads that read layers and sources.
   add_executable(pipeline_tests unit/main.cpp unit/pipeline_test.cpp)
   target_include_directories(pipeline_tests PRIVATE .)
-  target_link_libraries(pipeline_tests PRIVATE imgcheck_source)
+  target_link_libraries(pipeline_tests PRIVATE imgcheck_python)
 elseif(NOT IMGCHECK_SANITIZE)
   # Stands in for NVIDIA's driver, in tests only.
   add_library(stand_in_driver SHARED stand_in_driver/driver.cpp)

@@ -1,6 +1,9 @@
 #include <random>
 
+#include "layer/directory_reader.hpp"
 #include "layer/facts_codec.hpp"
+#include "python/import_graph.hpp"
+#include "python/python_text.hpp"
 #include "source/image.hpp"
 #include "support/parallel.hpp"
 #include "support/sha256.hpp"
@@ -156,4 +159,28 @@ TEST_CASE("a far prefetcher runs ahead of a reader that lags, within bounds, and
             REQUIRE((source.chunks - i) * Prefetcher::chunk_size < 110 << 20);
         }
     }
+}
+
+TEST_CASE("imports are the same whether sources are read ahead or all at first") {
+    const KeepRules sources(python_text_kinds({}), {});
+    const TemporaryDirectory root;
+    constexpr std::size_t count = 300;
+    make_directories(root.path() + "/app/p");
+    write_file(root.path() + "/app/main.py", "import p.m0\n");
+    for (std::size_t i = 0; i < count; ++i) {
+        write_file(fmt::format("{}/app/p/m{}.py", root.path(), i),
+                   fmt::format("from . import m{}\ndef later():\n    import p.m{}\n", 2 * i + 1, 2 * i + 2));
+    }
+    const auto imports = [&](bool reads_every_file) {
+        FileTree tree;
+        tree.apply(read_directory(root.path(), {.reads_every_file = reads_every_file}, sources).facts);
+        const ImportGraph graph = follow_command(tree, {.version = {3, 11}}, {"python", "main.py"}, {}, "/app");
+        Strings names;
+        for (const ImportedModule& module : graph.modules)
+            names.push_back(module.name + (module.is_certain ? "" : "?"));
+        return names;
+    };
+    const Strings read_ahead = imports(false);
+    CHECK(read_ahead.size() == count + 1);
+    CHECK(read_ahead == imports(true));
 }
