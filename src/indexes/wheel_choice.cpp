@@ -64,7 +64,9 @@ PackageFile find_file(const WheelRequirement& wanted, const WheelRequest& reques
     PackageFiles files = is_direct ? PackageFiles{held ? *held : PackageFile::at(wanted.location)}
                                    : files_of_project(wanted, request, fetcher);
     if (is_direct && !files.front().is_wheel()) return {.name = wanted.name};
-    if (files.empty()) fail("there is no package {} at {}", wanted.name, places_of(wanted, request));
+    if (files.empty()) {
+        throw NoSuchRelease(fmt::format("there is no package {} at {}", wanted.name, places_of(wanted, request)));
+    }
     const auto is_asked_for = [&](const PackageFile& file) {
         return WheelVersion::parse(file.version) && specifier_accepts(wanted.specifier, file.version) &&
                (!file.is_yanked || is_exact_specifier(wanted.specifier));
@@ -76,7 +78,9 @@ PackageFile find_file(const WheelRequirement& wanted, const WheelRequest& reques
         return specifier_accepts(file.requires_python, platform.full_python()) &&
                (!file.is_wheel() || (platform.rank_of(file.file_name) && !matches_any(request.no_binary, file.name)));
     };
-    if (!narrow(files, fits)) fail("{} has no wheel for {}", wanted.text(), platform.text());
+    if (!narrow(files, fits)) {
+        throw NoSuchRelease(fmt::format("{} has no wheel for {}", wanted.text(), platform.text()));
+    }
 
     const auto prefer = [&](const std::function<bool(const PackageFile&)>& is_better) {
         if (std::ranges::any_of(files, is_better)) narrow(files, is_better);

@@ -114,18 +114,23 @@ private:
                 const InstalledWheel& installed = request_.installed.at(wanted.name);
                 projects_[wanted.name] = {{wanted.name, installed.version}, true, installed.requirements};
             } else {
-                fetched.push_back(narrowed(wanted, demand.parent.empty()));
+                fetched.push_back(narrowed(wanted));
             }
         }
         parallel_for(fetched.size(), parallel_downloads, [&](std::size_t i) {
             Project& project = projects_.at(fetched[i].name);
-            project.file = choose_file(fetched[i], request_, store_);
+            try {
+                project.file = choose_file(fetched[i], request_, store_);
+            } catch (const NoSuchRelease& error) {
+                if (needed_by_guesses_.contains(fetched[i].name)) refuse(error.what());
+                throw;
+            }
             if (project.file.facts) project.requirements = requirements_in_wheel(project.file);
         });
     }
 
     /// With a version of its own, if there is one to be had.
-    WheelRequirement narrowed(WheelRequirement wanted, bool is_users) {
+    WheelRequirement narrowed(WheelRequirement wanted) {
         if (!wanted.location.empty()) return wanted;
         for (const std::string& clause : words(wanted.specifier, ",")) {
             if (!is_exact_specifier(clause)) continue;
@@ -141,12 +146,6 @@ private:
         const auto chosen = from_uv_->find(wanted.name);
         if (chosen != from_uv_->end() && specifier_accepts(wanted.specifier, chosen->second)) {
             wanted.specifier = "==" + chosen->second;
-        } else if (has_guessed_ && !is_users && has(wanted.specifier, ",")) {
-            try {
-                choose_file(wanted, request_, store_);
-            } catch (const NoSuchRelease& error) {
-                refuse(error.what());
-            }
         }
         has_guessed_ = true;
         return wanted;
@@ -158,6 +157,9 @@ private:
         project.extras = earlier.value_or(Strings());
         for (const std::string& extra : wanted.extras) add_unique(*project.extras, extra);
         if (!request_.follows_dependencies || project.extras == earlier) return;
+        const WheelRequirement& known = known_.at(wanted.name);
+        const bool is_guess = needed_by_guesses_.contains(wanted.name) ||
+                              (known.location.empty() && !is_exact_specifier(known.specifier));
         for (const std::string& line : project.requirements) {
             WheelRequirement dependency = WheelRequirement::parse(line);
             const auto applies = [&](const std::string& extra) {
@@ -165,6 +167,7 @@ private:
             };
             if (!applies("") && std::ranges::none_of(*project.extras, applies)) continue;
             if (dependency.name != wanted.name) project.dependencies.insert(dependency.name);
+            if (is_guess) needed_by_guesses_.insert(dependency.name);
             next.push_back({std::move(dependency), wanted.name + " " + project.file.version});
         }
     }
@@ -193,6 +196,8 @@ private:
     std::map<std::string, WheelRequirement> known_;
     std::map<std::string, Project> projects_;
     std::optional<std::map<std::string, std::string>> from_uv_;
+    /// If one of these cannot be had, the installer tries another release of what needs it.
+    std::set<std::string> needed_by_guesses_;
     bool has_guessed_ = false;
 };
 

@@ -6,7 +6,7 @@
 
 namespace imgcheck {
 
-/// The indexes have the project, and no release of it that meets the requirement.
+/// The indexes have no file that meets the requirement on this platform.
 class NoSuchRelease : public Error {
 public:
     using Error::Error;

@@ -156,6 +156,19 @@ def test_a_conflict_is_left_to_uv_and_said_without_it(index, monkeypatch):
     assert "fast 2 needs core==2" in preview(VENV + "RUN pip install core==1 fast==2", status=2)
 
 
+@pytest.mark.parametrize("lacking", ["absent", "core==9", "core>=9", "foreign==1"])
+def test_a_newest_release_that_cannot_be_installed_does_not_stop_the_build(index, lacking):
+    index.wheel("core", "1")
+    index.wheel("foreign", "1", tag=f"{NEXT_CP}-manylinux2014_x86_64")
+    index.wheel("middle", "1", requires=[lacking])
+    index.wheel("top", "1")
+    index.wheel("top", "2", requires=["middle==1"])
+    run(sys.executable, "-m", "pip", "download", "-q", "--no-cache-dir", "-d", "out", "top")
+    assert os.listdir("out") == ["top-1-py3-none-any.whl"]
+    assert "takes a resolver" in preview(VENV + "RUN pip install top")["skipped"][0]
+    assert lacking in preview(VENV + "RUN pip install core top==2", status=2)
+
+
 def test_a_uv_project_gets_what_uv_installs(index):
     native(index, requires=["extra-only; extra == 'gpu'", "windows; os_name == 'nt'"])
     for name in ("extra-only", "windows", "linter", "unasked"):
