@@ -2,7 +2,12 @@
 
 #define TOML_HEADER_ONLY 1
 #define TOML_ENABLE_FORMATTERS 0
+// Bad input breaks some of toml++'s assertions just before it is reported. NDEBUG would have the compiler assume them.
+#define TOML_ASSERT(condition) static_cast<void>(0)
+#pragma push_macro("NDEBUG")
+#undef NDEBUG
 #include <toml++/toml.h>
+#pragma pop_macro("NDEBUG")
 
 #include "support/error.hpp"
 #include "support/lists.hpp"
