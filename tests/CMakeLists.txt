@@ -11,7 +11,7 @@ if(IMGCHECK_SANITIZE MATCHES fuzzer)
   add_executable(fuzzer fuzz/main.cpp fuzz/targets.cpp)
   target_include_directories(fuzzer PRIVATE .)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
-  target_link_libraries(fuzzer PRIVATE imgcheck_scan)
+  target_link_libraries(fuzzer PRIVATE imgcheck_indexes)
 elseif(IMGCHECK_SANITIZE STREQUAL thread)
   # The threads that read layers and sources.
   add_executable(pipeline_tests unit/main.cpp unit/pipeline_test.cpp)

@@ -6,6 +6,10 @@
 #include "dockerfile/quotation.hpp"
 #include "fix/dockerfile_fix.hpp"
 #include "frameworks/kept_text.hpp"
+#include "indexes/lock_files.hpp"
+#include "indexes/package_reader.hpp"
+#include "indexes/wheel_requirement.hpp"
+#include "indexes/wheel_version.hpp"
 #include "layer/facts_codec.hpp"
 #include "loader/resolver.hpp"
 #include "packages/packages.hpp"
@@ -13,6 +17,7 @@
 #include "registry/reference.hpp"
 #include "start/start.hpp"
 #include "support/secrets.hpp"
+#include "support/settings_table.hpp"
 
 namespace imgcheck {
 namespace {
@@ -112,6 +117,30 @@ void fuzz_layer(std::string_view bytes) {
     resolve_each_file(read_layer(stored, {.keep = &standard_keep_rules()}).facts);
 }
 
+template <auto ReadPackage>
+void fuzz_package(std::string_view bytes) {
+    MemoryReader stored{std::string(bytes)};
+    ArchiveStream archive(stored, [](std::uint64_t) {});
+    PackageHints hints;
+    resolve_each_file(ReadPackage(archive, standard_keep_rules(), hints));
+}
+
+WheelPlatform common_platform() { return {.python = {3, 11}, .glibc = {2, 36}}; }
+
+void fuzz_requirements(std::string_view bytes) {
+    for (const std::string& line : requirement_lines(bytes)) {
+        const WheelRequirement wanted = WheelRequirement::parse(line);
+        common_platform().holds(wanted.marker, wanted.extras);
+        common_platform().rank_of(wanted.location);
+        specifier_accepts(wanted.specifier, "2.5.1+cu121");
+    }
+}
+
+void fuzz_lock(std::string_view bytes) {
+    const Json lock = parse_toml(bytes, "lock");
+    (lock.has_member("lock-version") ? read_pylock : read_uv_lock)(lock, common_platform(), {.extras = {"*"}});
+}
+
 }  // namespace
 
 const std::map<std::string, void (*)(std::string_view)>& fuzz_targets() {
@@ -124,6 +153,10 @@ const std::map<std::string, void (*)(std::string_view)>& fuzz_targets() {
                                                                            {"script", fuzz_script},
                                                                            {"python", fuzz_python},
                                                                            {"manifest", fuzz_manifest},
+                                                                           {"wheel", fuzz_package<read_wheel>},
+                                                                           {"deb", fuzz_package<read_deb>},
+                                                                           {"requirements", fuzz_requirements},
+                                                                           {"lock", fuzz_lock},
                                                                            {"cache-entry", fuzz_cache_entry},
                                                                            {"layer", fuzz_layer}};
     return targets;
