@@ -32,8 +32,9 @@ ReadAhead::Known& ReadAhead::locate(const std::string& name) {
 
 void ReadAhead::add_imports(const Wanted& importer, const Steps& steps, Strings& names) {
     for (const Step& step : steps) {
-        if (step.op != Op::hints && (importer.is_whole || !is_function(step.op)))
+        if (step.op != Op::hints && (importer.is_whole || !is_function(step.op))) {
             add_imports(importer, step.body, names);
+        }
         if (step.op != Op::import && step.op != Op::import_from) continue;
         std::string_view text = step.text;
         const bool is_package = !locate(importer.module).found.locations.empty();

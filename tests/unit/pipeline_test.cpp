@@ -176,8 +176,9 @@ TEST_CASE("imports are the same whether sources are read ahead or all at first")
         tree.apply(read_directory(root.path(), {.reads_every_file = reads_every_file}, sources).facts);
         const ImportGraph graph = follow_command(tree, {.version = {3, 11}}, {"python", "main.py"}, {}, "/app");
         Strings names;
-        for (const ImportedModule& module : graph.modules)
+        for (const ImportedModule& module : graph.modules) {
             names.push_back(module.name + (module.is_certain ? "" : "?"));
+        }
         return names;
     };
     const Strings read_ahead = imports(false);
