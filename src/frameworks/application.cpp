@@ -23,6 +23,8 @@ public:
         for (const WatchedCall& call : graph_.calls) {
             if (call.is_attempted && call.is_exact && opens_library(call)) {
                 steps.emplace(std::pair(call.position, false), [&] { add_call(call); });
+            } else if (call.is_certain && call.is_exact && asks_pathfinder(call)) {
+                steps.emplace(std::pair(call.position, false), [&] { add_pathfinder_call(call); });
             }
         }
         for (int index = 0; index < std::ssize(graph_.modules); ++index) {
@@ -67,6 +69,17 @@ private:
     void add_call(const WatchedCall& call) {
         if (site_.claimant(graph_.at(call.module).path)) return;
         open({call.literals.front()}, call.module, call.is_certain).global = call.is_global;
+    }
+
+    /// Each release of cuda-pathfinder looks in more places, so only a library that is nowhere is known to fail.
+    void add_pathfinder_call(const WatchedCall& call) {
+        const std::string& stem = call.literals.front();
+        const std::string name = fmt::format("lib{}.so", stem);
+        if (site_.claimant(graph_.at(call.module).path) || !component_of(name)) return;
+        if (!site_.inventory.catalog.libraries_like(name + "*").empty()) return;
+        const Package* tagged = site_.package("*-cu1[0-9]");
+        const Version cuda = tagged ? Version::parse(tagged->name.substr(tagged->name.size() - 2)) : program_.cuda;
+        open({cuda ? soname_in(stem, cuda) : name}, call.module, true);
     }
 
     /// A description knows better than the imports how its framework gets CUDA.

@@ -10,6 +10,8 @@ bool opens_library(const WatchedCall& call) {
     return is_one_of(call.function, {"CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library"});
 }
 
+bool asks_pathfinder(const WatchedCall& call) { return call.function == "load_nvidia_dynamic_lib"; }
+
 const ImportedModule* PythonCommand::module_named(std::string_view name) const {
     return find_first(imports->modules, [&](const ImportedModule& module) { return module.name == name; });
 }
@@ -24,7 +26,7 @@ const ImportedModule* PythonCommand::certain_module_in(const std::string& path) 
 bool PythonCommand::preloads_by_hand() const {
     return std::ranges::any_of(imports->calls, [&](const WatchedCall& call) {
         if (!imports->at(call.module).is_application) return false;
-        if (!opens_library(call)) return call.function.starts_with("exec");
+        if (!opens_library(call)) return asks_pathfinder(call) || call.function.starts_with("exec");
         // One that always happens with a known name is a load of the process itself.
         if (call.is_exact) return !call.is_attempted && is_cuda_library(call.literals.front());
         return true;

@@ -26,5 +26,7 @@ std::vector<PythonCommand> find_python_commands(const FileTree& tree, const Inve
 
 /// Whether a watched function opens a library.
 bool opens_library(const WatchedCall& call);
+/// Whether it has cuda-pathfinder find and open one, by a short name such as "nvrtc".
+bool asks_pathfinder(const WatchedCall& call);
 
 }  // namespace imgcheck

@@ -9,8 +9,8 @@ constexpr std::size_t most_call_tokens = 2000;
 constexpr std::size_t most_argument_tokens = 64;
 
 Strings with_usual_functions(Strings more) {
-    append(more, {"CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library", "find_library", "execv", "execve", "execvp",
-                  "execvpe", "execl", "execle", "execlp", "execlpe"});
+    append(more, {"CDLL", "PyDLL", "LoadLibrary", "dlopen", "load_library", "find_library", "load_nvidia_dynamic_lib",
+                  "execv", "execve", "execvp", "execvpe", "execl", "execle", "execlp", "execlpe"});
     return more;
 }
 
@@ -115,8 +115,8 @@ void Outliner::watched_call(std::string_view function, Tokens arguments) {
         const std::string_view text =
             variable == library_names_.end() ? string_value(arguments[at]).value_or("") : variable->second;
         const bool is_whole_argument = at == 0 && (arguments.size() == 1 || arguments[1] == ",");
-        const bool is_short_name =
-            function == "find_library" && is_whole_argument && !text.empty() && consists_of(text, ".-+");
+        const bool is_short_name = is_one_of(function, {"find_library", "load_nvidia_dynamic_lib"}) &&
+                                   is_whole_argument && !text.empty() && consists_of(text, ".-+");
         if (!is_short_name && !is_library_literal(text)) continue;
         literals.append(" ").append(text);
         if (is_whole_argument) traits += call_traits::exact;

@@ -129,6 +129,11 @@ def runs(image, source):
     return image.add("/app/main.py", source + "\n").starts("python", "/app/main.py")
 
 
+def asks_pathfinder(source, image=None):
+    image = (image or s.torch()).add(f"{SITE}/cuda/pathfinder/__init__.py", "def load_nvidia_dynamic_lib(name): ...\n")
+    return runs(image, "from cuda.pathfinder import load_nvidia_dynamic_lib\n" + source)
+
+
 def vision():
     image = s.torch().add(f"{SITE}/cv2/__init__.py", "from . import cv2\n").add("/app/camera/frames.py", "import cv2\n")
     return image.library(f"{SITE}/cv2/cv2.abi3.so", needs=["libGL.so.1"])
@@ -380,6 +385,10 @@ CASES = [
     ("missing-library", None, "installed and not imported", lambda: runs(vision(), "import torch")),
     ("missing-library", "error", "opened by name with ctypes", lambda: runs(s.torch(), "import ctypes\nctypes.CDLL('libusb-1.0.so.0')")),
     ("missing-library", None, "opened by name under a guard", lambda: runs(s.torch(), "import ctypes\ntry:\n    ctypes.CDLL('libusb-1.0.so.0')\nexcept OSError:\n    pass")),
+    ("missing-library", "error", "asked of cuda-pathfinder", lambda: asks_pathfinder("load_nvidia_dynamic_lib('cufile')")),
+    ("missing-library", None, "asked of cuda-pathfinder, and off the path", lambda: asks_pathfinder("load_nvidia_dynamic_lib('cufile')").library("/opt/gds/libcufile.so.0")),
+    ("missing-library", None, "asked of cuda-pathfinder under a guard", lambda: asks_pathfinder("try:\n    load_nvidia_dynamic_lib('cufile')\nexcept RuntimeError:\n    pass")),
+    ("missing-library", None, "the driver's, asked of cuda-pathfinder", lambda: asks_pathfinder("load_nvidia_dynamic_lib('nvml')")),
     ("missing-library", "error", "no build of a package's only library loads", lambda: runs(codec(), "import codec")),
     ("missing-library", None, "one build of it loads", lambda: runs(codec().library(f"{SYSTEM}/libavcodec.so.59"), "import codec")),
     ("missing-library", "error", "gone from a wheel that is loaded by path", lambda: runs(dataframes(), "import frames")),
@@ -387,6 +396,7 @@ CASES = [
     ("library-off-path", "warning", "in a wheel that nothing loads by path", lambda: runs(dataframes("libcompress.so.5", loader=""), "import frames")),
     ("library-off-path", "error", "onnxruntime with a call that loads only libc", lambda: runs(s.onnxruntime("1.21.0", WHEEL_CUDNN), "import onnxruntime, ctypes\nctypes.CDLL('libc.so.6')")),
     ("library-off-path", "warning", "onnxruntime with a call that may load anything", lambda: runs(s.onnxruntime("1.20.2", WHEEL_CUDNN), "import onnxruntime, ctypes\nctypes.CDLL(path)")),
+    ("library-off-path", "warning", "onnxruntime after cuda-pathfinder", lambda: asks_pathfinder("load_nvidia_dynamic_lib('cudnn')\nimport onnxruntime", s.onnxruntime("1.20.2", WHEEL_CUDNN))),
     ("library-off-path", None, "loaded by the framework that the package imports", lambda: memory_hook("import torch\n")),
     ("library-off-path", "warning", "the package does not import that framework", lambda: memory_hook("")),
     ("library-off-path", "error", "paddle without unversioned names", paddle),
