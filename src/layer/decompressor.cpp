@@ -186,7 +186,8 @@ Decompressed::Decompressed(Reader& stored, const SpareCore& has_spare_core)
     if (compression_ == Compression::zstd) decoder_ = std::make_unique<ZstdDecoder>(stored_);
     if (compression_ == Compression::xz) decoder_ = std::make_unique<XzDecoder>(stored_);
     if (compression_ == Compression::bzip2) decoder_ = std::make_unique<Bzip2Decoder>(stored_);
-    if (decoder_) inflated_ = std::make_unique<Prefetcher>(*decoder_, has_spare_core, Prefetcher::Lead::far);
+    if (decoder_) inflated_ = std::make_unique<Prefetcher>(*decoder_, has_spare_core);
+    content().lengthen_lead();
 }
 
 void Decompressed::drain_stored() {

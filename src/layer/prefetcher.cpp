@@ -20,7 +20,8 @@ std::exception_ptr fill_chunk(Reader& source, std::string& chunk, std::size_t si
     }
 }
 
-/// Sources are outlined more slowly than they are inflated, and lie in runs of about this size between the libraries.
+/// Sources are outlined more slowly than they are inflated or hashed, and lie in runs of about this size between the
+/// libraries.
 std::counting_semaphore<>& shared_chunks() {
     static std::counting_semaphore<> chunks(
         static_cast<std::ptrdiff_t>(std::min<std::uint64_t>(96 << 20, usable_memory() / 16) / Prefetcher::chunk_size));
@@ -42,7 +43,7 @@ Prefetcher::~Prefetcher() {
 /// False if the reader has gone.
 bool Prefetcher::take_empty_chunk(std::string& chunk) {
     std::unique_lock lock(mutex_);
-    if (empty_.empty() && lead_ == Lead::far && !abandoned_ && shared_chunks().try_acquire()) {
+    if (empty_.empty() && may_borrow_ && !abandoned_ && shared_chunks().try_acquire()) {
         ++borrowed_chunks_;
         return true;
     }
@@ -107,6 +108,11 @@ std::size_t Prefetcher::read(std::span<char> buffer) {
     const std::size_t count = peek().copy(buffer.data(), buffer.size());
     unread_.remove_prefix(count);
     return count;
+}
+
+void Prefetcher::lengthen_lead() {
+    const std::lock_guard lock(mutex_);
+    may_borrow_ = true;
 }
 
 void Prefetcher::drain() {

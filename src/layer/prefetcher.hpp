@@ -18,11 +18,9 @@ using SpareCore = std::function<bool()>;
 class Prefetcher : public Reader {
 public:
     static constexpr std::size_t chunk_size = 512 << 10;
-    /// A `far` one runs further ahead while its reader lags, on memory that all of them share.
-    enum class Lead : std::uint8_t { near, far };
 
-    explicit Prefetcher(Reader& source, SpareCore has_spare_core = {}, Lead lead = Lead::near)
-        : source_(source), has_spare_core_(std::move(has_spare_core)), lead_(lead) {}
+    explicit Prefetcher(Reader& source, SpareCore has_spare_core = {})
+        : source_(source), has_spare_core_(std::move(has_spare_core)) {}
     ~Prefetcher() override;
 
     /// The next chunk, valid until the following call. It is empty at the end. The source's failure is rethrown here.
@@ -31,6 +29,8 @@ public:
     std::string_view peek();
     std::size_t read(std::span<char> buffer) override;
     void drain();
+    /// From now on it runs further ahead while its reader lags, on memory that all such share.
+    void lengthen_lead();
 
 private:
     void produce();
@@ -43,7 +43,6 @@ private:
 
     Reader& source_;
     SpareCore has_spare_core_;
-    Lead lead_;
 
     /// The one that the reader is looking at.
     std::string current_;
@@ -52,6 +51,7 @@ private:
     std::deque<std::string> filled_;
     std::vector<std::string> empty_ = std::vector<std::string>(own_chunks - 1);
     std::size_t borrowed_chunks_ = 0;
+    bool may_borrow_ = false;
     bool ended_ = false;
     bool abandoned_ = false;
     std::exception_ptr failure_;

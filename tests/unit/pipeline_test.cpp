@@ -151,7 +151,8 @@ TEST_CASE("a far prefetcher runs ahead of a reader that lags, within bounds, and
     // Twice, since the first must give back what it borrowed.
     for (int round = 0; round < 2; ++round) {
         Counting source;
-        Prefetcher prefetcher(source, {}, Prefetcher::Lead::far);
+        Prefetcher prefetcher(source);
+        prefetcher.lengthen_lead();
         prefetcher.peek();
         while (source.chunks < 100 && usable_memory() > 1 << 30) std::this_thread::yield();
         for (std::size_t i = 0; i < 300; ++i) {
