@@ -2,7 +2,8 @@
 # Usage: bench.sh [ROW...] [oci:DIR:TAG...]. Times imgcheck beside a reference, on images with gzip layers. With no ROW
 # it runs them all. It exits with 1 if a goal is missed.
 #
-#   layout archive rootfs    beside igzip and openssl, and with BASELINE beside that earlier imgcheck
+#   layout archive           beside igzip and openssl, and with BASELINE beside that earlier imgcheck
+#   rootfs                   beside igzip
 #   others                   syft and trivy, if they are on PATH
 #   podman podman-user       beside the engine's `save`, as root and as BENCH_USER (default nobody); these need root,
 #   docker docker-user       and use a storage and a daemon of their own
@@ -111,7 +112,9 @@ bench_rootfs() {
     mapfile -t as_started < <(jq -r '.config | "--env=" + .Env[]?,
         (.Entrypoint + .Cmd | select(length > 0) | "--entrypoint=" + tojson)' "$config")
     compare_with_igzip
-    measure_scan 'root directory' "rootfs:$work/root" "${as_started[@]}"
+    sync # or the scan shares the cores with the writing of what was just unpacked
+    measure 'root directory' "$imgcheck" scan "rootfs:$work/root" "${as_started[@]}" --no-cache
+    goal 'at most 1/10 of igzip' 'microseconds * 10 <= reference'
     rm -rf "$work/root"
 }
 
