@@ -12,7 +12,10 @@ bool contains(const List& list, const Value& value) {
 }
 
 inline bool is_one_of(std::string_view value, std::initializer_list<std::string_view> choices) {
-    return contains(choices, value);
+    // The first byte settles most comparisons, without a call.
+    return std::ranges::any_of(choices, [&](std::string_view choice) {
+        return choice.size() == value.size() && (value.empty() || choice[0] == value[0]) && choice == value;
+    });
 }
 
 template <typename List>
