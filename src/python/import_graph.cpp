@@ -6,6 +6,7 @@
 #include "python/import_run.hpp"
 #include "support/error.hpp"
 #include "support/lists.hpp"
+#include "support/parallel.hpp"
 #include "support/path.hpp"
 
 namespace imgcheck {
@@ -179,7 +180,7 @@ ImportGraph ImportRun::finish() {
         call.is_attempted = unit.is_attempted;
     }
     // For a large application, freeing them takes a third as long as the run.
-    if (modules_.size() > 1000) std::thread([unused = std::move(modules_)] {}).detach();
+    if (modules_.size() > 1000) discard_in_background(std::make_shared<decltype(modules_)>(std::move(modules_)));
     return std::move(graph_);
 }
 

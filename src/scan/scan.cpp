@@ -4,6 +4,7 @@
 #include "scan/manifest_lines.hpp"
 #include "scan/pools.hpp"
 #include "support/interrupt.hpp"
+#include "support/parallel.hpp"
 
 namespace imgcheck {
 namespace {
@@ -29,12 +30,18 @@ DeployedContainers containers_of(const std::string& target, const ScanOptions& o
     return own;
 }
 
-std::vector<ImageReport> scan_target(const std::string& target, const ScanOptions& options) {
+std::vector<ImageReport> scan_target(const std::string& target, const ScanOptions& options, bool is_alone) {
     const DeployedContainers containers =
         options.deployment.empty() ? DeployedContainers() : containers_of(target, options);
     Image image = load_image(parse_target(target), options.source);
-    if (containers.empty()) return {report_on(Scan(std::move(image), options), options)};
     std::vector<ImageReport> reports;
+    if (containers.empty()) {
+        auto scan = std::make_shared<const Scan>(std::move(image), options);
+        reports.push_back(report_on(*scan, options));
+        // A batch must have the memory back before it reads the next image.
+        if (is_alone) discard_in_background(std::move(scan));
+        return reports;
+    }
     for (const DeployedContainer& container : containers) {
         reports.push_back(report_on(Scan(image, options, &container), options));
     }
@@ -83,12 +90,12 @@ std::string shown_target(const std::string& target) {
 }
 
 Report scan_targets(const Strings& targets, const ScanOptions& options) {
-    if (targets.size() == 1 && !options.is_batch) return {scan_target(targets.front(), options)};
+    if (targets.size() == 1 && !options.is_batch) return {scan_target(targets.front(), options, true)};
     Report report;
     for (const std::string& target : targets) {
         const std::string shown = shown_target(target);
         try {
-            append(report.images, scan_target(target, options));
+            append(report.images, scan_target(target, options, false));
         } catch (const Interrupted&) {
             throw;
         } catch (const Error& error) {

@@ -64,4 +64,8 @@ void parallel_for(std::size_t count, unsigned threads, const std::function<void(
     }
 }
 
+void discard_in_background(std::shared_ptr<const void> unused) {
+    std::thread([held = std::move(unused)] {}).detach();
+}
+
 }  // namespace imgcheck

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 
 namespace imgcheck {
 
@@ -14,5 +15,9 @@ std::uint64_t usable_memory();
 /// Calls `work` for 0 to `count` - 1, in that order, on up to `threads` threads. After a failure no more work starts,
 /// and the failure with the lowest index is rethrown.
 void parallel_for(std::size_t count, unsigned threads, const std::function<void(std::size_t)>& work);
+
+/// Destroys it on another thread, which the program's exit does not wait for. It must own nothing but memory and
+/// descriptors.
+void discard_in_background(std::shared_ptr<const void> unused);
 
 }  // namespace imgcheck
