@@ -4,6 +4,7 @@
 #include "scan/manifest_lines.hpp"
 #include "scan/pools.hpp"
 #include "support/interrupt.hpp"
+#include "support/memory.hpp"
 #include "support/parallel.hpp"
 
 namespace imgcheck {
@@ -91,6 +92,7 @@ std::string shown_target(const std::string& target) {
 
 Report scan_targets(const Strings& targets, const ScanOptions& options) {
     if (targets.size() == 1 && !options.is_batch) return {scan_target(targets.front(), options, true)};
+    share_heap_if_limited();
     Report report;
     for (const std::string& target : targets) {
         const std::string shown = shown_target(target);

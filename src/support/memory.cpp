@@ -1,6 +1,7 @@
 #include "support/memory.hpp"
 
 #include <malloc.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "support/error.hpp"
@@ -20,6 +21,11 @@ std::uint64_t resident_bytes() {
 }
 
 }  // namespace
+
+void share_heap_if_limited() {
+    rlimit data{};
+    if (getrlimit(RLIMIT_DATA, &data) == 0 && data.rlim_cur != RLIM_INFINITY) mallopt(M_ARENA_MAX, 1);
+}
 
 void require_memory(std::uint64_t bytes) {
     static const std::uint64_t limit = usable_memory();
