@@ -40,11 +40,13 @@ std::string conda_prefix_of(const Container& container, const Program& program) 
 /// The CUDA release to complete: the program's own, or the installed one of its major.
 Version release_to_complete(const Container& container, const Program& program) {
     if (program.cuda.size() > 1 && program.cuda.major() < 12) return program.cuda;
+    Version major = program.cuda;
     for (const Installation& installation : container.inventory.installations()) {
         const bool fits = !program.cuda || installation.version.major() == program.cuda.major();
         if (fits && installation.version.size() > 1) return installation.version;
+        if (!major) major = installation.version;
     }
-    return program.cuda;
+    return major;
 }
 
 class Installers {
