@@ -18,7 +18,8 @@ std::string clause_for(const Condition& condition) {
     case unless_started: return "unless the container is started " + subject;
     case unless_called: return fmt::format("unless the program calls {}()", subject);
     case unless_imported_first: return fmt::format("unless {} is imported first", subject);
-    case unless_application_preloads: return "unless the application's own ctypes or exec calls see to it";
+    case unless_application_preloads:
+        return "unless the application's own ctypes, cuda-pathfinder or exec calls see to it";
     case unless_package_preloads: return "unless the package loads it by path";
     case unless_package_defines: return "unless it loads the definition in a way of its own";
     case unless_script_installs: return fmt::format("unless {} installs what it needs", subject);
