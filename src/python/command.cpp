@@ -172,6 +172,28 @@ private:
     Strings directories_;
 };
 
+/// The first call that may put another program in this one's place: in the application, or in the module that is a
+/// console script's body.
+const WatchedCall* handover_in(const ImportGraph& graph, const Python& python, const std::string& console_script) {
+    return find_first(graph.calls, [&](const WatchedCall& call) {
+        if (!matches("exec[lv]*", call.function)) return false;
+        const ImportedModule& module = graph.at(call.module);
+        if (module.is_application) return true;
+        const auto holds_it = [&](const std::string& site) { return is_within(module.path, site); };
+        return !console_script.empty() && module.importer >= 0 && graph.at(module.importer).path == console_script &&
+               std::ranges::any_of(python.site_path, holds_it);
+    });
+}
+
+/// The command that `TOOL WORD` hands over to, if a Python script `TOOL-WORD` lies beside it, as for `jupyter lab`.
+Strings subcommand_of(const FileTree& tree, const std::string& console_script, const Strings& arguments) {
+    if (console_script.empty() || arguments.empty() || !consists_of(arguments.front(), "-")) return {};
+    Strings subcommand = arguments;
+    subcommand.front() = console_script + "-" + arguments.front();
+    const Node* file = tree.find(subcommand.front()).node;
+    return file && file->body && !file->body->source_outline().empty() ? subcommand : Strings();
+}
+
 }  // namespace
 
 ImportGraph follow_command(const FileTree& tree, const Python& python, const Strings& arguments,
@@ -188,6 +210,7 @@ ImportGraph follow_command(const FileTree& tree, const Python& python, const Str
     if (!command.has_flag("S")) run.start_up();
 
     std::string tool;
+    std::string console_script;
     if (command.entry == Entry::code) {
         run.run_code(command.target);
     } else if (command.entry == Entry::module) {
@@ -197,10 +220,21 @@ ImportGraph follow_command(const FileTree& tree, const Python& python, const Str
     } else {
         const std::string path = join_path(directory, command.target);
         if (!run.run_file(path, Truth::yes, true)) run.give_up(fmt::format("{} is not in the image", fold_path(path)));
-        if (dir_name(path).ends_with("/bin") && !path.ends_with(".py")) tool = base_name(path);
+        if (dir_name(path).ends_with("/bin") && !path.ends_with(".py")) {
+            tool = base_name(path);
+            console_script = path;
+        }
     }
     if (!tool.empty() && !asks_for_help) Launch(run, tree, tool, command.arguments, directory).follow();
     ImportGraph graph = run.finish();
+    if (const WatchedCall* handover = handover_in(graph, python, console_script)) {
+        if (Strings next = subcommand_of(tree, console_script, command.arguments); !next.empty()) {
+            next.insert(next.begin(), arguments.front());
+            return follow_command(tree, python, next, environment, working_directory);
+        }
+        graph.skipped.push_back(fmt::format("what `{}` may start with os.{} was not followed",
+                                            graph.at(handover->module).name, handover->function));
+    }
     graph.is_open_ended = graph.is_open_ended || command.has_flag("i") || runs_any_code(tool);
     return graph;
 }

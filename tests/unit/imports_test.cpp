@@ -250,6 +250,27 @@ TEST_CASE("launchers lead to the application that they name") {
     CHECK(image.follow({"absent.py"}).skipped == Strings{"/app/absent.py is not in the image"});
 }
 
+TEST_CASE("a program that hands over to another leads to its subcommand, or is a skipped check") {
+    const std::string script = "#!/usr/bin/python3\n";
+    const PythonImage image({{"/usr/bin/hub", script + "from hub import main\nmain()"},
+                             {"/usr/bin/hub-serve", script + "import ext"},
+                             {"/usr/bin/hub-shell", "#!/bin/sh\necho"},
+                             {"/usr/bin/plain", script},
+                             {"/usr/bin/plain-serve", script + "import ext"},
+                             {"site/hub.py", "import os\ndef main():\n    os.execvp(name, words)"},
+                             {"site/ext.so", ""},
+                             {"start.py", "import os\nos.execv(words[0], words)"},
+                             {"user.py", "import hub"}});
+    CHECK(fate_of(image.follow({"/usr/bin/hub", "serve", "--port=1"}), "ext") == "certain");
+    CHECK(image.follow({"/usr/bin/hub", "serve"}).skipped.empty());
+    CHECK(fate_of(image.follow({"/usr/bin/plain", "serve"}), "ext") == "never");
+    for (const char* command : {"/usr/bin/hub", "/usr/bin/hub shell", "/usr/bin/hub absent"}) {
+        CHECK(image.follow(words(command)).skipped == Strings{"what `hub` may start with os.execvp was not followed"});
+    }
+    CHECK(image.follow({"start.py"}).skipped == Strings{"what `start.py` may start with os.execv was not followed"});
+    CHECK(image.follow({"user.py"}).skipped.empty());
+}
+
 TEST_CASE("calls that load libraries are kept in their place, and no other text is") {
     const std::string source =
         "import pure\nNAME = 'libx.so.1'\nTOKEN = 'hunter2'\nctypes.CDLL(NAME, mode=ctypes.RTLD_GLOBAL)\nimport ext\n"
