@@ -180,14 +180,13 @@ Compression compression_of(std::string_view start) {
     return matches("BZh?1AY&SY", start.substr(0, 10)) ? Compression::bzip2 : Compression::none;
 }
 
-Decompressed::Decompressed(Reader& stored, const SpareCore& has_spare_core)
-    : stored_(stored, has_spare_core), compression_(compression_of(stored_.peek())) {
+Decompressed::Decompressed(Reader& stored, const SpareCore& has_spare_core, Sink observe_stored)
+    : stored_(stored, has_spare_core, std::move(observe_stored)), compression_(compression_of(stored_.peek())) {
     if (compression_ == Compression::gzip) decoder_ = std::make_unique<GzipDecoder>(stored_);
     if (compression_ == Compression::zstd) decoder_ = std::make_unique<ZstdDecoder>(stored_);
     if (compression_ == Compression::xz) decoder_ = std::make_unique<XzDecoder>(stored_);
     if (compression_ == Compression::bzip2) decoder_ = std::make_unique<Bzip2Decoder>(stored_);
     if (decoder_) inflated_ = std::make_unique<Prefetcher>(*decoder_, has_spare_core);
-    content().lengthen_lead();
 }
 
 void Decompressed::drain_stored() {

@@ -14,7 +14,8 @@ Compression compression_of(std::string_view start);
 /// The content of a compressed or plain stream, inflated ahead of its reader.
 class Decompressed {
 public:
-    explicit Decompressed(Reader& stored, const SpareCore& has_spare_core = {});
+    /// `observe_stored` sees the bytes as they are stored, as a Prefetcher's `observe`.
+    explicit Decompressed(Reader& stored, const SpareCore& has_spare_core = {}, Sink observe_stored = {});
 
     Prefetcher& content() { return inflated_ ? *inflated_ : stored_; }
     Compression compression() const { return compression_; }

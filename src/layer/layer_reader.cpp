@@ -3,6 +3,7 @@
 #include "binary/elf_stream.hpp"
 #include "layer/limits.hpp"
 #include "layer/tar_reader.hpp"
+#include "layer/text_batches.hpp"
 #include "support/error.hpp"
 #include "support/path.hpp"
 #include "support/prose.hpp"
@@ -11,53 +12,36 @@
 namespace imgcheck {
 namespace {
 
-class HashingReader : public Reader {
-public:
-    HashingReader(Reader& source, const ByteCounter& count) : source_(source), count_(count) {}
-
-    std::size_t read(std::span<char> buffer) override {
-        const std::size_t count = source_.read(buffer);
-        hash_.update({buffer.data(), count});
-        size_ += count;
-        if (count_) count_(count);
-        return count;
-    }
-
-    std::string digest() const { return hash_.digest(); }
-    std::uint64_t size() const { return size_; }
-
-private:
-    Reader& source_;
-    const ByteCounter& count_;
-    Sha256 hash_;
-    std::uint64_t size_ = 0;
-};
-
 class EntryParser {
 public:
     EntryParser(TarReader& tar, const PassOptions& options, LayerPass& pass)
         : tar_(tar), keep_(*options.keep), also_keep_(options.also_keep), pass_(pass) {}
 
-    void read_all(Budget& budget) {
+    void read_all(Budget& budget, const SpareCore& has_spare_core) {
+        TextBatches texts(pass_.facts, keep_, budget, has_spare_core);
         while (std::optional<LayerEntry> entry = tar_.next_entry()) {
-            if (entry->size > 0) entry->body = read_body(*entry);
+            start_.resize(std::min<std::uint64_t>(entry->size, ElfStream::start_size));
+            if (!start_.empty()) start_.resize(tar_.fill(start_));
+            if (has_elf_magic(start_)) {
+                entry->body = std::make_shared<FileBody>(FileBody{.elf = read_elf(*entry)});
+            } else if (std::string bytes = read_wanted_text(*entry); !bytes.empty()) {
+                texts.add(std::move(*entry), std::move(bytes));
+                continue;
+            }
             budget.spend(*entry);
             pass_.facts.entries.push_back(std::move(*entry));
         }
+        texts.finish();
     }
 
 private:
-    std::shared_ptr<const FileBody> read_body(const LayerEntry& entry) {
-        start_.resize(std::min<std::uint64_t>(entry.size, ElfStream::start_size));
-        start_.resize(tar_.fill(start_));
-        if (has_elf_magic(start_)) return std::make_shared<FileBody>(FileBody{.elf = read_elf(entry)});
-
-        const std::uint64_t wanted = keep_.wanted_size(entry.path, start_, entry.size);
-        if (wanted == 0) return nullptr;
+    std::string read_wanted_text(const LayerEntry& entry) {
+        const std::uint64_t wanted = entry.size == 0 ? 0 : keep_.wanted_size(entry.path, start_, entry.size);
+        if (wanted == 0) return {};
         std::string bytes = start_;
         bytes.resize(wanted);
         if (wanted > start_.size()) tar_.fill(std::span(bytes).subspan(start_.size()));
-        return keep_.body_of(entry.path, bytes, entry.size);
+        return bytes;
     }
 
     ElfFacts read_elf(const LayerEntry& entry) {
@@ -85,9 +69,17 @@ private:
 
 LayerPass read_layer(Reader& stored, const PassOptions& options) {
     LayerPass pass;
-    HashingReader hashed(stored, options.count);
-    Decompressed layer(hashed, options.has_spare_core);
+    Sha256 stored_hash;
+    std::uint64_t stored_size = 0;
+    Decompressed layer(stored, options.has_spare_core, [&](std::string_view chunk) {
+        stored_hash.update(chunk);
+        stored_size += chunk.size();
+        if (options.count) options.count(chunk.size());
+    });
     pass.compression = layer.compression();
+    layer.content().lengthen_lead();
+    // With nothing to inflate, hashing is the slowest stage.
+    if (pass.compression == Compression::none) layer.content().observe_apart();
     const bool hashes_content = options.wants_diff_id && pass.compression != Compression::none;
     Sha256 content_hash;
     const auto next_chunk = [&] {
@@ -98,15 +90,17 @@ LayerPass read_layer(Reader& stored, const PassOptions& options) {
     try {
         TarReader tar(next_chunk);
         Budget own_budget;
-        EntryParser(tar, options, pass).read_all(options.budget ? *options.budget : own_budget);
+        EntryParser(tar, options, pass).read_all(options.budget ? *options.budget : own_budget, [&] {
+            return layer.content().is_far_ahead();
+        });
         while (!next_chunk().empty()) {  // a tar reader stops before the last byte
         }
     } catch (const Error& error) {
         pass.failure = error.what();
     }
     layer.drain_stored();
-    pass.digest = hashed.digest();
-    pass.size = hashed.size();
+    pass.digest = stored_hash.digest();
+    pass.size = stored_size;
     if (pass.compression == Compression::none) pass.diff_id = pass.digest;
     if (hashes_content) pass.diff_id = content_hash.digest();
     return pass;

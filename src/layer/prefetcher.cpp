@@ -37,13 +37,16 @@ Prefetcher::~Prefetcher() {
     }
     changed_.notify_all();
     if (thread_.joinable()) thread_.join();
+    if (observer_.joinable()) observer_.join();
     shared_chunks().release(static_cast<std::ptrdiff_t>(borrowed_chunks_));
 }
 
-/// False if the reader has gone.
+/// False if the reader has gone, or the observer has failed.
 bool Prefetcher::take_empty_chunk(std::string& chunk) {
     std::unique_lock lock(mutex_);
-    if (empty_.empty() && may_borrow_ && !abandoned_ && shared_chunks().try_acquire()) {
+    changed_.wait(lock, [&] { return abandoned_ || unobserved_.size() < most_unobserved; });
+    if (abandoned_ || ended_) return false;
+    if (empty_.empty() && may_borrow_ && shared_chunks().try_acquire()) {
         ++borrowed_chunks_;
         return true;
     }
@@ -56,24 +59,52 @@ bool Prefetcher::take_empty_chunk(std::string& chunk) {
 
 void Prefetcher::produce() {
     for (bool ended = false; !ended;) {
-        std::string chunk;
-        if (!take_empty_chunk(chunk)) return;
-        const std::exception_ptr failure = fill_chunk(source_, chunk, chunk_size);
-        ended = chunk.size() < chunk_size;
-        {
-            const std::lock_guard lock(mutex_);
-            if (!chunk.empty()) filled_.push_back(std::move(chunk));
-            ended_ = ended;
-            failure_ = failure;
+        Chunk chunk;
+        if (!take_empty_chunk(chunk.bytes)) return;
+        chunk.failure = fill_chunk(source_, chunk.bytes, chunk_size);
+        ended = chunk.is_last();
+        if (std::unique_lock lock(mutex_); observer_.joinable()) {
+            unobserved_.push_back(std::move(chunk));
+            changed_.notify_all();
+        } else {
+            lock.unlock();
+            deliver(std::move(chunk));
         }
-        changed_.notify_all();
     }
+}
+
+void Prefetcher::observe_queued() {
+    for (;;) {
+        std::unique_lock lock(mutex_);
+        changed_.wait(lock, [&] { return abandoned_ || ended_ || !unobserved_.empty(); });
+        if (abandoned_ || ended_) return;
+        Chunk chunk = std::move(unobserved_.front());
+        unobserved_.pop_front();
+        lock.unlock();
+        deliver(std::move(chunk));
+    }
+}
+
+void Prefetcher::deliver(Chunk chunk) {
+    try {
+        if (observe_) observe_(chunk.bytes);
+    } catch (...) {
+        chunk = {.failure = std::current_exception()};
+    }
+    {
+        const std::lock_guard lock(mutex_);
+        ended_ = chunk.is_last();
+        failure_ = chunk.failure;
+        if (!chunk.bytes.empty()) filled_.push_back(std::move(chunk.bytes));
+    }
+    changed_.notify_all();
 }
 
 std::string_view Prefetcher::read_on_demand() {
     failure_ = fill_chunk(source_, current_, on_demand_size);
     ended_ = current_.size() < on_demand_size;
     if (failure_) std::rethrow_exception(failure_);
+    if (observe_) observe_(current_);
     return current_;
 }
 
@@ -91,11 +122,19 @@ std::string_view Prefetcher::take_produced() {
     return current_;
 }
 
-std::string_view Prefetcher::peek() {
-    if (!unread_.empty()) return unread_;
+void Prefetcher::start_threads() {
     if (!thread_.joinable() && !ended_ && (!has_spare_core_ || has_spare_core_())) {
         thread_ = std::thread([this] { produce(); });
     }
+    if (wants_observer_ && thread_.joinable() && !observer_.joinable()) {
+        const std::lock_guard lock(mutex_);
+        observer_ = std::thread([this] { observe_queued(); });
+    }
+}
+
+std::string_view Prefetcher::peek() {
+    if (!unread_.empty()) return unread_;
+    start_threads();
     return unread_ = thread_.joinable() || ended_ ? take_produced() : read_on_demand();
 }
 
@@ -113,6 +152,11 @@ std::size_t Prefetcher::read(std::span<char> buffer) {
 void Prefetcher::lengthen_lead() {
     const std::lock_guard lock(mutex_);
     may_borrow_ = true;
+}
+
+bool Prefetcher::is_far_ahead() {
+    const std::lock_guard lock(mutex_);
+    return filled_.size() * 2 >= own_chunks + borrowed_chunks_;
 }
 
 void Prefetcher::drain() {

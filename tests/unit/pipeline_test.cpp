@@ -2,9 +2,11 @@
 
 #include "layer/directory_reader.hpp"
 #include "layer/facts_codec.hpp"
+#include "layer/text_batches.hpp"
 #include "python/import_graph.hpp"
 #include "python/python_text.hpp"
 #include "source/image.hpp"
+#include "support/error.hpp"
 #include "support/parallel.hpp"
 #include "support/sha256.hpp"
 #include "unit/fixtures.hpp"
@@ -43,7 +45,9 @@ TEST_CASE("a layer reads alike whenever its threads start") {
     std::string noise(3 << 20, '\0');
     for (char& c : noise) c = static_cast<char>(random());
     const std::string tar = tar_of({{"a/noise", noise}, {"b/ld.so.conf", "/opt/lib\n"}});
-    const std::string stored = gzip(tar);
+    std::string stored;
+    SUBCASE("gzip") { stored = gzip(tar); }
+    SUBCASE("plain") { stored = tar; }
     for (const int patience : {0, 1, 5, 1'000'000}) {
         std::atomic<int> asked = 0;
         const PassOptions options{
@@ -158,6 +162,39 @@ TEST_CASE("a far prefetcher runs ahead of a reader that lags, within bounds, and
         for (std::size_t i = 0; i < 300; ++i) {
             REQUIRE(prefetcher.next().back() == static_cast<char>(i));
             REQUIRE((source.chunks - i) * Prefetcher::chunk_size < 110 << 20);
+        }
+    }
+}
+
+TEST_CASE("an observer's failure reaches the reader, on whichever thread it happens") {
+    for (const bool is_apart : {false, true}) {
+        MemoryReader source(std::string(100 * Prefetcher::chunk_size, 'x'));
+        int seen = 0;
+        Prefetcher prefetcher(source, {}, [&](std::string_view) {
+            if (++seen == 40) throw Error("the observer failed");
+        });
+        if (is_apart) prefetcher.observe_apart();
+        CHECK_THROWS_WITH(prefetcher.drain(), "the observer failed");
+        CHECK(seen == 40);
+    }
+}
+
+TEST_CASE("texts get their own bodies and places, whichever thread reduces them") {
+    const auto text_of = [](std::size_t i) { return fmt::format("{:4000}\n", i); };
+    for (const bool has_spare_core : {false, true}) {
+        LayerFacts facts;
+        Budget budget;
+        TextBatches texts(facts, settings_only, budget, [&] { return has_spare_core; });
+        for (std::size_t i = 0; i < 1000; ++i) {
+            texts.add({.path = fmt::format("/{}.conf", i), .size = text_of(i).size()}, text_of(i));
+            facts.entries.push_back({.path = "/other"});
+        }
+        texts.finish();
+        REQUIRE(facts.entries.size() == 2000);
+        for (std::size_t i = 0; i < 1000; ++i) {
+            REQUIRE(facts.entries[2 * i].path == fmt::format("/{}.conf", i));
+            REQUIRE(facts.entries[2 * i].body->text == text_of(i));
+            REQUIRE(facts.entries[2 * i + 1].path == "/other");
         }
     }
 }
