@@ -59,7 +59,13 @@ std::string gpu_limits(const std::vector<GpuSupport>& gpus, Support support) {
     for (const GpuSupport& gpu : gpus) {
         if (gpu.support == support && !gpu.limited_by.empty()) add_unique(limits, gpu.limited_by);
     }
-    return listing(limits);
+    // One GPU's limit may list several parts, and another GPU's only some of those.
+    Strings widest = limits;
+    std::erase_if(widest, [&](const std::string& limit) {
+        return std::ranges::any_of(limits,
+                                   [&](const std::string& other) { return other != limit && has(other, limit); });
+    });
+    return listing(widest);
 }
 
 Strings gpu_sentences(const std::vector<GpuSupport>& gpus) {

@@ -239,3 +239,13 @@ def test_each_release_that_is_too_old_is_named():
     line, text = summary(image, "B200", "580")
     assert "cuBLAS 11.11.3" in line and "cuDNN 8.6.0" in line
     assert "uses cuBLAS 11.11.3, which" in text and "uses cuDNN 8.6.0, which" in text
+
+
+def test_a_part_that_limits_several_gpus_is_named_once():
+    needs = ["libcudart.so.11.0", "libcudnn.so.9", "libcublas.so.11"]
+    image = Image().program("/app/run", needs=needs, code=["sm_35", "compute_35"]).starts("/app/run")
+    image.library(f"{SYSTEM}/libcudart.so.11.0", "11.8.89").library(f"{SYSTEM}/libcublas.so.11", "11.11.3")
+    _, text = summary(s.cudnn(image, SYSTEM, "9.10.1"), "B200", "580")
+    in_part = text.split("In part: ")[1].splitlines()[0]
+    assert "K40" in in_part
+    assert in_part.endswith(", limited by cuDNN 9.10.1 and cuBLAS 11.11.3")
