@@ -34,7 +34,7 @@ public:
     void lengthen_lead();
     /// From now on what is read ahead is observed on another thread, for a stream where that is the slowest stage.
     void observe_apart() { wants_observer_ = true; }
-    /// Whether it has nearly used up its lead, and so will soon leave its core idle.
+    /// Whether it has used up half of its lead, and so is likely to leave its core idle soon.
     bool is_far_ahead();
 
 private:
