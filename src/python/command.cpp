@@ -176,7 +176,7 @@ private:
 /// console script's body.
 const WatchedCall* handover_in(const ImportGraph& graph, const Python& python, const std::string& console_script) {
     return find_first(graph.calls, [&](const WatchedCall& call) {
-        if (!matches("exec[lv]*", call.function)) return false;
+        if (!replaces_process(call.function)) return false;
         const ImportedModule& module = graph.at(call.module);
         if (module.is_application) return true;
         const auto holds_it = [&](const std::string& site) { return is_within(module.path, site); };

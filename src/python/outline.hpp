@@ -111,6 +111,8 @@ using Steps = std::vector<Step>;
 constexpr int deepest_block = 100;
 
 inline bool is_function(Op op) { return op == Op::function || op == Op::coroutine || op == Op::deferred; }
+/// Whether it is one of os.execv and its like, by the last part of its name.
+inline bool replaces_process(std::string_view function) { return matches("exec[lv]*", function); }
 
 Steps parse_outline(std::string_view outline);
 /// Whether a step of this kind is among them, or in a block of theirs that is not a function.

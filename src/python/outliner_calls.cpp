@@ -77,7 +77,7 @@ void Outliner::call(Tokens tokens, std::size_t name, bool marked_only) {
         if (!is_method && is_one_of(dotted, {"sys.exit", "_sys.exit", "os._exit", "exit", "quit", "SystemExit"})) {
             return exit_call(arguments);
         }
-        if (scope_ != Scope::deferred && matches("exec[lv]*", function)) return emit(Op::exit);
+        if (scope_ != Scope::deferred && replaces_process(function)) return emit(Op::exit);
         if (dotted == "site.addsitedir" || has(dotted, "sys.path.")) return emit(Op::hook, path_hook);
         if (matches_any({"os.system", "os.chdir", "subprocess.*", "check_*", "Popen", "pip.main"}, dotted)) {
             return emit(Op::outside_effect);
