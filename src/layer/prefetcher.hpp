@@ -4,7 +4,6 @@
 #include <deque>
 #include <mutex>
 #include <thread>
-#include <vector>
 
 #include "support/reader.hpp"
 
@@ -68,7 +67,7 @@ private:
     std::condition_variable changed_;
     std::deque<Chunk> unobserved_;
     std::deque<std::string> filled_;
-    std::vector<std::string> empty_ = std::vector<std::string>(own_chunks - 1);
+    std::deque<std::string> empty_ = std::deque<std::string>(own_chunks - 1);
     std::size_t borrowed_chunks_ = 0;
     bool may_borrow_ = false;
     bool ended_ = false;
