@@ -11,7 +11,10 @@ namespace imgcheck {
 Strings split(std::string_view text, std::string_view separators) {
     Strings pieces;
     for (std::size_t start = 0; !text.empty() && start <= text.size();) {
-        const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
+        // find_first_of() makes a call for each byte.
+        const std::size_t end =
+            std::min(separators.size() == 1 ? text.find(separators[0], start) : text.find_first_of(separators, start),
+                     text.size());
         pieces.emplace_back(text.substr(start, end - start));
         start = end + 1;
     }
@@ -76,9 +79,10 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 }
 
 bool has(std::string_view text, std::string_view part) {
-    // find() stops at each occurrence of the first letter, which in a whole file is several times as slow.
-    if (text.size() > 1000) return memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
-    return (part.size() == 1 ? text.find(part[0]) : text.find(part)) != std::string_view::npos;
+    if (part.size() == 1) return text.find(part[0]) != std::string_view::npos;
+    // find() stops at each occurrence of the first letter, which in a path or a whole file is several times as slow.
+    if (text.size() > 48) return memmem(text.data(), text.size(), part.data(), part.size()) != nullptr;
+    return text.find(part) != std::string_view::npos;
 }
 
 bool matches(std::string_view pattern, std::string_view text) {

@@ -19,8 +19,12 @@ void walk_from(const Node& directory, std::string& path, const FileTree::Visitor
 
 // As in the kernel, `..` leaves the directory that the links so far led to, not the one that the text names.
 Lookup FileTree::resolve(std::string_view path, bool follow_last) const {
-    std::vector<const Node*> ancestors{root_.get()};
+    constexpr std::size_t usual_depth = 16;
+    std::vector<const Node*> ancestors;
+    ancestors.reserve(usual_depth);
+    ancestors.push_back(root_.get());
     std::string real;
+    real.reserve(path.size() + 1);
     std::string expanded;
     for (int links = 0; !path.empty();) {
         const std::string_view name = before(path, "/");
