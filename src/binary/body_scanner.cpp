@@ -39,9 +39,25 @@ constexpr std::uint64_t family_flag = 0x200000;
 constexpr std::uint64_t zstd_flag = 0x8000;
 constexpr std::string_view compiler_banner = "Cuda compilation tools, release ";
 
+constexpr std::size_t search_block = 128;
+
+/// It has no early exit, so that compilers vectorise it.
+bool may_hold_container(const char* block) {
+    std::uint32_t hits = 0;
+#pragma GCC unroll 8
+    for (std::size_t at = 0; at < search_block; at += sizeof hits) {
+        std::uint32_t word = 0;
+        std::memcpy(&word, block + at, sizeof word);
+        hits |= word == static_cast<std::uint32_t>(container_magic) ? ~0U : 0;
+    }
+    return hits != 0;
+}
+
 /// The offset of the first container, or of the first bytes that are too few to tell.
 std::size_t find_container(std::string_view bytes) {
     std::size_t at = 0;
+    while (at + search_block + container_header_size <= bytes.size() && !may_hold_container(bytes.data() + at))
+        at += search_block;
     for (; at + container_header_size <= bytes.size(); at += container_alignment) {
         std::uint64_t word = 0;
         std::memcpy(&word, bytes.data() + at, sizeof word);
