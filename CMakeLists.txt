@@ -72,6 +72,9 @@ add_folder(validate)
 add_folder(builder)
 add_folder(explain)
 add_folder(cli)
+# Outlining is mostly tiny functions of string views. By default GCC stops inlining those in a unit of this size.
+target_compile_options(imgcheck_python PRIVATE
+                       "$<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:Release>>:--param=inline-unit-growth=200;-finline-limit=200>")
 target_include_directories(imgcheck_layer PRIVATE ${ISAL_INCLUDE_DIR})
 target_include_directories(imgcheck_source PRIVATE ${ISAL_INCLUDE_DIR})
 target_compile_definitions(imgcheck_engine PRIVATE BOOST_PROCESS_USE_STD_FS)

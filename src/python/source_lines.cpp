@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <limits>
 
 #include "support/lists.hpp"
 
@@ -18,8 +20,6 @@ constexpr ByteSet byte_set(std::string_view members, bool with_high_bytes = fals
 }
 
 constexpr ByteSet word_bytes = byte_set("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_", true);
-constexpr ByteSet code_stops = byte_set("\n\r\"'#()[]{}\\:;");
-constexpr ByteSet string_stops = byte_set("\n\r\"'\\{");
 constexpr ByteSet line_ends = byte_set("\n\r");
 constexpr int deepest_field = 16;
 
@@ -27,14 +27,16 @@ bool is_in(const ByteSet& set, char c) { return set[static_cast<unsigned char>(c
 
 char byte_at(std::string_view text, std::size_t at) { return at < text.size() ? text[at] : '\0'; }
 
-std::size_t next_of(const ByteSet& set, std::string_view text, std::size_t at) {
-    while (at < text.size() && !is_in(set, text[at])) ++at;
-    return std::min(at, text.size());
-}
+std::size_t line_end(std::string_view text, std::size_t at) { return ByteFinder<32, '\n', '\r'>(text).next(at); }
 
 std::size_t word_end(std::string_view text, std::size_t at) {
     while (at < text.size() && is_in(word_bytes, text[at])) ++at;
     return at;
+}
+
+char first_after_blanks(std::string_view text, std::size_t at) {
+    while (byte_at(text, at) == ' ' || byte_at(text, at) == '\t') ++at;
+    return byte_at(text, at);
 }
 
 std::size_t past_escape(std::string_view text, std::size_t backslash) {
@@ -57,7 +59,7 @@ std::size_t field_end(std::string_view text, std::size_t at, int nesting) {
         if (depth == 0 && (c == '}' || c == ':')) break;  // a format reads like the string around it
         depth +=
             static_cast<int>(c == '(' || c == '[' || c == '{') - static_cast<int>(c == ')' || c == ']' || c == '}');
-        if (c == '#') at = next_of(line_ends, text, at) - 1;
+        if (c == '#') at = line_end(text, at) - 1;
         at = c == '"' || c == '\'' ? string_end(text, at, nesting + 1) : at + 1;
     }
     return at;
@@ -71,7 +73,8 @@ std::size_t string_end(std::string_view text, std::size_t quote, int nesting) {
     const bool is_long = is_triple(quote);
     const bool is_formatted = nesting < deepest_field && has_fields(text, quote);
     std::size_t at = quote + (is_long ? 3 : 1);
-    while ((at = next_of(string_stops, text, at)) < text.size()) {
+    ByteFinder<32, '\n', '\r', '"', '\'', '\\', '{'> stops(text);
+    while ((at = stops.next(at)) < text.size()) {
         const char c = text[at];
         if (c == mark && (!is_long || is_triple(at))) return at + (is_long ? 3 : 1);
         if (!is_long && is_in(line_ends, c)) return at;
@@ -91,25 +94,53 @@ bool starts_compound(std::string_view word) {
         word, {"if", "def", "for", "else", "elif", "try", "except", "with", "class", "while", "finally", "async"});
 }
 
-std::size_t last_two_letters(std::string_view text) {
-    return static_cast<unsigned char>(text[text.size() - 2]) * 256U + static_cast<unsigned char>(text.back());
+using Ending = std::uint32_t;
+
+std::size_t ending_hash(std::string_view text) {
+    constexpr Ending golden_ratio = 0x9e37'79b1;
+    Ending ending = 0;
+    std::memcpy(&ending, text.data() + text.size() - sizeof ending, sizeof ending);
+    return ending * golden_ratio >> (std::numeric_limits<Ending>::digits - MarkedNames::hash_bits);
 }
+
+/// What a byte at which the scan of a statement stops does there.
+struct Stop {
+    int depth_step = 0;
+    /// Within more brackets than this, it does nothing else.
+    int deepest_effect = 0;
+};
+
+constexpr std::array<Stop, 256> stop_table = [] {
+    std::array<Stop, 256> table{};
+    for (const char c : {'"', '\'', '\\', '#'}) table.at(c) = {0, std::numeric_limits<int>::max()};
+    for (const char c : {'(', '[', '{'}) table.at(c) = {1, std::numeric_limits<int>::min()};
+    for (const char c : {')', ']', '}'}) table.at(c) = {-1, std::numeric_limits<int>::min()};
+    for (const char c : {'\n', '\r', ':', ';'}) table.at(c) = {0, 0};
+    return table;
+}();
 
 }  // namespace
 
 MarkedNames::MarkedNames(Strings names) : names_(std::move(names)) {
-    for (const std::string& name : names_) last_letters_.set(last_two_letters(" " + name));
+    for (const std::string& name : names_) {
+        if (name.size() < sizeof(Ending)) {
+            endings_.set();
+        } else {
+            endings_.set(ending_hash(name));
+        }
+    }
+}
+
+bool MarkedNames::may_end(std::string_view text) const {
+    return text.size() < sizeof(Ending) || endings_[ending_hash(text)];
 }
 
 bool MarkedNames::ends(std::string_view text) const {
-    return text.size() >= 2 && last_letters_[last_two_letters(text)] &&
-           std::ranges::any_of(names_, [&](const std::string& name) {
-               return name.size() <= text.size() && text[text.size() - name.size()] == name[0] && text.ends_with(name);
-           });
+    return may_end(text) && std::ranges::any_of(names_, [&](const std::string& name) { return text.ends_with(name); });
 }
 
 SourceLines::SourceLines(std::string_view source, const MarkedNames& marked)
-    : source_(source.starts_with("\xEF\xBB\xBF") ? source.substr(3) : source), marked_(marked) {
+    : source_(source.starts_with("\xEF\xBB\xBF") ? source.substr(3) : source), stops_(source_), marked_(marked) {
     advance();
 }
 
@@ -139,7 +170,7 @@ bool SourceLines::skip_to_statement() {
             column = 0;
             is_mid_line_ = is_mid_line_ && c == '\f';
         } else if (c == '#' || c == '\\') {
-            at_ = (c == '#' ? next_of(line_ends, source_, at_) : past_escape(source_, at_)) - 1;
+            at_ = (c == '#' ? line_end(source_, at_) : past_escape(source_, at_)) - 1;
         } else {
             next_ = {.indent = is_mid_line_ ? next_.indent + static_cast<int>(next_.is_header) : column};
             return true;
@@ -150,33 +181,35 @@ bool SourceLines::skip_to_statement() {
 }
 
 void SourceLines::scan_statement() {
-    const std::string_view rest = source_.substr(at_);
-    next_.first_word = rest.substr(0, word_end(rest, 0));
-    std::size_t at = next_.first_word.size();
-    for (int depth = 0; (at = next_of(code_stops, rest, at)) < rest.size();) {
-        const char c = rest[at];
-        if (c == '(' || c == '[' || c == '{') {
-            next_.is_marked = next_.is_marked || (c == '(' && marked_.ends(rest.substr(0, at)));
-            ++depth;
-        } else if (c == ')' || c == ']' || c == '}') {
-            --depth;
-        } else if (c == '"' || c == '\'' || c == '\\') {
-            at = (c == '\\' ? past_escape(rest, at) : string_end(rest, at)) - 1;
+    const std::string_view source = source_;
+    const std::size_t start = at_;
+    next_.first_word = source.substr(start, word_end(source, start) - start);
+    std::size_t at = start;
+    for (int depth = 0; (at = stops_.next(at)) < source.size(); ++at) {
+        // Brackets, and line breaks within them, pass without a branch of their own.
+        const char c = source[at];
+        const Stop& stop = stop_table[static_cast<unsigned char>(c)];
+        depth += stop.depth_step;
+        if (marked_.may_end({source.data(), at}) && c == '(') {
+            next_.is_marked = next_.is_marked || marked_.ends(source.substr(start, at - start));
+        }
+        if (depth > stop.deepest_effect) continue;
+        if (c == '"' || c == '\'' || c == '\\') {
+            at = (c == '\\' ? past_escape(source, at) : string_end(source, at)) - 1;
         } else if (depth > 0) {
-            if (c == '#') at = next_of(line_ends, rest, at) - 1;
+            at = line_end(source, at) - 1;  // a comment
         } else if (c != ':') {
             break;
-        } else if (byte_at(rest, at + 1) != '=') {
+        } else if (byte_at(source, at + 1) != '=') {
             // `match`, `case` and Cython's blocks have no keyword, but nothing follows their colon.
-            const char following = byte_at(rest, rest.find_first_not_of(" \t", at + 1));
+            const char following = first_after_blanks(source, at + 1);
             next_.is_header = following == '#' || is_in(line_ends, following) || starts_compound(next_.first_word);
             if (next_.is_header) break;
         }
-        ++at;
     }
-    next_.text = rest.substr(0, at);
+    next_.text = source.substr(start, at - start);
     is_mid_line_ = true;
-    at_ += at + static_cast<std::size_t>(next_.is_header || byte_at(rest, at) == ';');
+    at_ = at + static_cast<std::size_t>(next_.is_header || byte_at(source, at) == ';');
 }
 
 void tokenize_python(std::string_view text, std::vector<std::string_view>& tokens) {
@@ -185,7 +218,7 @@ void tokenize_python(std::string_view text, std::vector<std::string_view>& token
         const std::size_t start = at;
         const char c = text[at];
         if (c == ' ' || c == '\t' || c == '\f' || c == '\\' || c == '#' || is_in(line_ends, c)) {
-            at = c == '#' ? next_of(line_ends, text, at) : at + 1;
+            at = c == '#' ? line_end(text, at) : at + 1;
             continue;
         }
         at = word_end(text, at);
@@ -242,7 +275,7 @@ std::vector<Tokens> split_tokens(Tokens tokens, std::string_view separator) {
     int depth = 0;
     for (std::size_t at = 0; at < tokens.size(); ++at) {
         depth += bracket_step(tokens[at]);
-        if (depth != 0 || tokens[at] != separator) continue;
+        if (depth != 0 || !same_text(tokens[at], separator)) continue;
         pieces.push_back(tokens.subspan(start, at - start));
         start = at + 1;
     }

@@ -3,6 +3,7 @@
 #include <bitset>
 #include <span>
 
+#include "python/byte_finder.hpp"
 #include "support/text.hpp"
 
 // Cuts Python source into statements without parsing them. An image holds hundreds of megabytes of it, so most
@@ -24,12 +25,17 @@ struct SourceLine {
 /// Names of functions, with a quick test of the text before an opening parenthesis.
 class MarkedNames {
 public:
+    static constexpr int hash_bits = 14;
+
     explicit MarkedNames(Strings names);
+    /// Seldom true where `ends` is not, and never false where it is.
+    bool may_end(std::string_view text) const;
     bool ends(std::string_view text) const;
 
 private:
     Strings names_;
-    std::bitset<1 << 16> last_letters_;
+    /// By a hash of the last four letters.
+    std::bitset<1 << hash_bits> endings_;
 };
 
 class SourceLines {
@@ -45,6 +51,7 @@ private:
     void scan_statement();
 
     std::string_view source_;
+    ByteFinder<64, '\n', '\r', '"', '\'', '#', '(', ')', '[', ']', '{', '}', '\\', ':', ';'> stops_;
     const MarkedNames& marked_;
     std::size_t at_ = 0;
     bool is_mid_line_ = false;

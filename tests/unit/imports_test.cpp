@@ -1,7 +1,10 @@
+#include <random>
+
 #include "layer/directory_reader.hpp"
 #include "layer/facts_codec.hpp"
 #include "packages/suppliers.hpp"
 #include "python/python_text.hpp"
+#include "python/source_lines.hpp"
 #include "support/lists.hpp"
 #include "unit/pythons.hpp"
 
@@ -320,5 +323,29 @@ TEST_CASE("the table of suppliers names the package that dpkg names here") {
     CHECK(packages_with("libgomp.so.1").conda == "libgomp");
     for (const char* unknown : {"libGL.so.7", "libGL.so", "libGL.so.1 libgl1", ""}) {
         CHECK(packages_with(unknown).dnf == "");
+    }
+}
+
+TEST_CASE("a byte finder agrees with find_first_of from every position, in any order") {
+    std::mt19937 random(1);
+    for (std::size_t size = 0; size < 200; ++size) {
+        std::string text(size, '\0');
+        for (char& c : text) c = random() % 40 == 0 ? "(\n"[random() % 2] : static_cast<char>(random());
+        ByteFinder<64, '(', '\n'> finder(text);
+        for (std::size_t tries = 0; tries < 2 * size + 4; ++tries) {
+            const std::size_t at = tries < size + 2 ? tries : random() % (size + 2);
+            REQUIRE(finder.next(at) == std::min(text.find_first_of("(\n", at), size));
+        }
+    }
+}
+
+TEST_CASE("a statement is marked by a call of a watched name of any length, and by nothing like it") {
+    for (const std::string name : {"f", "abc", "load", "load_everything"}) {
+        const MarkedNames marked({name});
+        const auto is_marked = [&](const std::string& source) { return SourceLines(source, marked).peek().is_marked; };
+        CHECK(is_marked(name + "()"));
+        CHECK(is_marked("x = [1,\n  y." + name + "(2)]"));
+        for (const char* rest : {"[0]", "x()", "\n()"}) CHECK_FALSE(is_marked(name + rest));
+        CHECK_FALSE(is_marked("x = ('" + name + "(', # " + name + "(\n)"));
     }
 }
