@@ -20,6 +20,16 @@ std::exception_ptr fill_chunk(Reader& source, std::string& chunk, std::size_t si
     }
 }
 
+/// Returns the observer's failure.
+std::exception_ptr show(const Sink& observe, std::string_view chunk) {
+    try {
+        if (observe) observe(chunk);
+        return nullptr;
+    } catch (...) {
+        return std::current_exception();
+    }
+}
+
 /// Sources are outlined more slowly than they are inflated or hashed, and lie in runs of about this size between the
 /// libraries.
 std::counting_semaphore<>& shared_chunks() {
@@ -44,14 +54,12 @@ Prefetcher::~Prefetcher() {
 /// False if the reader has gone, or the observer has failed.
 bool Prefetcher::take_empty_chunk(std::string& chunk) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return abandoned_ || unobserved_.size() < most_unobserved; });
-    if (abandoned_ || ended_) return false;
     if (empty_.empty() && may_borrow_ && shared_chunks().try_acquire()) {
         ++borrowed_chunks_;
-        return true;
+        empty_.emplace_back();
     }
-    changed_.wait(lock, [&] { return abandoned_ || !empty_.empty(); });
-    if (abandoned_) return false;
+    changed_.wait(lock, [&] { return abandoned_ || ended_ || !empty_.empty(); });
+    if (abandoned_ || ended_) return false;
     // The oldest, since writing to memory that is still in the reader's cache slows inflating by a tenth.
     chunk = std::move(empty_.front());
     empty_.pop_front();
@@ -59,68 +67,73 @@ bool Prefetcher::take_empty_chunk(std::string& chunk) {
 }
 
 void Prefetcher::produce() {
-    for (bool ended = false; !ended;) {
-        Chunk chunk;
-        if (!take_empty_chunk(chunk.bytes)) return;
-        chunk.failure = fill_chunk(source_, chunk.bytes, chunk_size);
-        ended = chunk.is_last();
-        if (std::unique_lock lock(mutex_); observer_.joinable()) {
-            unobserved_.push_back(std::move(chunk));
-            changed_.notify_all();
-        } else {
-            lock.unlock();
-            deliver(std::move(chunk));
-        }
+    for (std::string chunk; take_empty_chunk(chunk);) {
+        const std::exception_ptr failure = fill_chunk(source_, chunk, chunk_size);
+        std::unique_lock lock(mutex_);
+        if (ended_) return;
+        failure_ = failure;
+        ended_ = chunk.size() < chunk_size;
+        if (!chunk.empty()) filled_.push_back(std::exchange(chunk, {}));
+        if (!observer_.joinable() && observed_ < produced()) observe_next(lock);
+        lock.unlock();
+        changed_.notify_all();
     }
 }
 
-void Prefetcher::observe_queued() {
+void Prefetcher::observe_next(std::unique_lock<std::mutex>& lock) {
+    const std::string_view chunk = filled_[observed_ - recycled_];
+    is_observing_ = true;
+    lock.unlock();
+    const std::exception_ptr failure = show(observe_, chunk);
+    lock.lock();
+    is_observing_ = false;
+    observed_ = failure ? produced() : observed_ + 1;
+    if (failure) {
+        failure_ = failure;
+        ended_ = true;
+    }
+    recycle();
+}
+
+void Prefetcher::observe_all() {
     for (;;) {
         std::unique_lock lock(mutex_);
-        changed_.wait(lock, [&] { return abandoned_ || ended_ || !unobserved_.empty(); });
-        if (abandoned_ || ended_) return;
-        Chunk chunk = std::move(unobserved_.front());
-        unobserved_.pop_front();
+        // The producer may still be at the last chunk that it observes itself.
+        changed_.wait(lock, [&] { return abandoned_ || (!is_observing_ && (ended_ || observed_ < produced())); });
+        if (abandoned_ || observed_ == produced()) return;
+        observe_next(lock);
         lock.unlock();
-        deliver(std::move(chunk));
+        changed_.notify_all();
     }
 }
 
-void Prefetcher::deliver(Chunk chunk) {
-    try {
-        if (observe_) observe_(chunk.bytes);
-    } catch (...) {
-        chunk = {.failure = std::current_exception()};
+void Prefetcher::recycle() {
+    for (; recycled_ < observed_ && recycled_ + 1 < taken_; ++recycled_) {
+        empty_.push_back(std::move(filled_.front()));
+        filled_.pop_front();
     }
-    {
-        const std::lock_guard lock(mutex_);
-        ended_ = chunk.is_last();
-        failure_ = chunk.failure;
-        if (!chunk.bytes.empty()) filled_.push_back(std::move(chunk.bytes));
-    }
-    changed_.notify_all();
 }
 
 std::string_view Prefetcher::read_on_demand() {
-    failure_ = fill_chunk(source_, current_, on_demand_size);
-    ended_ = current_.size() < on_demand_size;
+    failure_ = fill_chunk(source_, on_demand_, on_demand_size);
+    if (!failure_) failure_ = show(observe_, on_demand_);
+    ended_ = failure_ || on_demand_.size() < on_demand_size;
     if (failure_) std::rethrow_exception(failure_);
-    if (observe_) observe_(current_);
-    return current_;
+    return on_demand_;
 }
 
 std::string_view Prefetcher::take_produced() {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return ended_ || !filled_.empty(); });
-    if (filled_.empty()) {
+    changed_.wait(lock, [&] { return taken_ < produced() || (ended_ && observed_ == produced()); });
+    if (taken_ == produced()) {
         if (failure_) std::rethrow_exception(failure_);
         return {};
     }
-    empty_.push_back(std::exchange(current_, std::move(filled_.front())));
-    filled_.pop_front();
+    const std::string_view chunk = filled_[taken_++ - recycled_];
+    recycle();
     lock.unlock();
     changed_.notify_all();
-    return current_;
+    return chunk;
 }
 
 void Prefetcher::start_threads() {
@@ -129,7 +142,7 @@ void Prefetcher::start_threads() {
     }
     if (wants_observer_ && thread_.joinable() && !observer_.joinable()) {
         const std::lock_guard lock(mutex_);
-        observer_ = std::thread([this] { observe_queued(); });
+        observer_ = std::thread([this] { observe_all(); });
     }
 }
 
@@ -157,7 +170,7 @@ void Prefetcher::lengthen_lead() {
 
 bool Prefetcher::is_far_ahead() {
     const std::lock_guard lock(mutex_);
-    return filled_.size() * 2 >= own_chunks + borrowed_chunks_;
+    return observed_ >= taken_ + (own_chunks + borrowed_chunks_) / 2;
 }
 
 void Prefetcher::drain() {

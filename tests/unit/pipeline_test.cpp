@@ -166,17 +166,38 @@ TEST_CASE("a far prefetcher runs ahead of a reader that lags, within bounds, and
     }
 }
 
-TEST_CASE("an observer's failure reaches the reader, on whichever thread it happens") {
-    for (const bool is_apart : {false, true}) {
+TEST_CASE("an observer's failure reaches the reader and stays, on whichever thread it happens") {
+    for (const auto& [has_thread, is_apart] : {std::pair(false, false), {true, false}, {true, true}}) {
         MemoryReader source(std::string(100 * Prefetcher::chunk_size, 'x'));
         int seen = 0;
-        Prefetcher prefetcher(source, {}, [&](std::string_view) {
+        const auto observe = [&](std::string_view) {
             if (++seen == 40) throw Error("the observer failed");
-        });
+        };
+        Prefetcher prefetcher(source, [answer = has_thread] { return answer; }, observe);
         if (is_apart) prefetcher.observe_apart();
+        CHECK_THROWS_WITH(prefetcher.drain(), "the observer failed");
         CHECK_THROWS_WITH(prefetcher.drain(), "the observer failed");
         CHECK(seen == 40);
     }
+}
+
+TEST_CASE("a reader may pass an observer that is apart, which still sees every byte before the end") {
+    std::string bytes;
+    for (char c = 0; c < 40; ++c) bytes.append(Prefetcher::chunk_size, c);
+    bytes += "end";
+    MemoryReader source(bytes);
+    std::atomic<int> taken = 0;
+    std::string observed;
+    Prefetcher prefetcher(source, {}, [&](std::string_view chunk) {
+        // The producer has only 16 chunks, so it cannot have come this far before the observer's thread took over.
+        while (chunk[0] == 20 && taken < 30) std::this_thread::yield();
+        observed += chunk;
+    });
+    std::string read(prefetcher.next());
+    prefetcher.observe_apart();
+    for (std::string_view chunk; !(chunk = prefetcher.next()).empty(); ++taken) read += chunk;
+    CHECK((read == bytes));
+    CHECK((observed == bytes));
 }
 
 TEST_CASE("texts get their own bodies and places, whichever thread reduces them") {
