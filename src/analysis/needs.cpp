@@ -121,14 +121,14 @@ std::vector<GpuVerdict> ProgramNeeds::objections_to(int capability) const {
     return verdicts;
 }
 
-GpuVerdict ProgramNeeds::verdict_on(int capability) const {
+JointVerdict ProgramNeeds::verdict_on(int capability) const {
     const std::vector<GpuVerdict> objections = objections_to(capability);
     if (objections.empty()) return {};
     Strings causes;
     for (const GpuVerdict& objection : objections) {
         if (objection.support == objections.front().support) add_unique(causes, objection.cause);
     }
-    return {objections.front().support, listing(causes)};
+    return {objections.front().support, std::move(causes)};
 }
 
 Version ProgramNeeds::driver(int capability) const {

@@ -14,6 +14,12 @@ struct GpuVerdict {
     Fit fit = Fit::fits;
 };
 
+/// The worst of a program's verdicts on one GPU, with the causes of all that are as bad.
+struct JointVerdict {
+    Support support = Support::yes;
+    Strings causes;
+};
+
 /// What one program needs of its host.
 struct ProgramNeeds {
     const Run* run = nullptr;
@@ -34,8 +40,7 @@ struct ProgramNeeds {
     Coverage coverage(int capability) const;
     /// Each thing that keeps it from the GPU or leaves that in doubt, the worst first.
     std::vector<GpuVerdict> objections_to(int capability) const;
-    /// The worst of those, with the causes of all that are as bad.
-    GpuVerdict verdict_on(int capability) const;
+    JointVerdict verdict_on(int capability) const;
     /// The lowest driver for its CUDA, and for its PTX on a GPU of this capability if that is not 0.
     Version driver(int capability = 0) const;
     /// Whether it may need a newer driver than the host's, for all that could be read.

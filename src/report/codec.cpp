@@ -3,6 +3,7 @@
 #include "report/codec.hpp"
 
 #include "support/json_fields.hpp"
+#include "support/prose.hpp"
 #include "support/text_file.hpp"
 #include "support/version.hpp"
 
@@ -87,7 +88,12 @@ static void list_fields(auto& fields, GpuSupport& gpu) {
     fields.required("arch", gpu.arch);
     fields.required("runs", gpu.runs);
     fields.usual("driver", OrNull{gpu.driver});
-    fields.usual("limited_by", OrNull{gpu.limited_by});
+    // One limit needs no list, and reports from before the list have only the phrase.
+    std::string phrase = listing(gpu.limits);
+    fields.usual("limited_by", OrNull{phrase});
+    Strings several = gpu.limits.size() > 1 ? gpu.limits : Strings();
+    fields.sparse("limits", several);
+    gpu.limits = several.empty() && !phrase.empty() ? Strings{phrase} : several;
     std::optional<Support> in_between;
     if (gpu.support == Support::partial || gpu.support == Support::unknown) in_between = gpu.support;
     fields.sparse("support", in_between);

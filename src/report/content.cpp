@@ -57,15 +57,10 @@ std::string gpu_ranges(const std::vector<GpuSupport>& gpus, Support support) {
 std::string gpu_limits(const std::vector<GpuSupport>& gpus, Support support) {
     Strings limits;
     for (const GpuSupport& gpu : gpus) {
-        if (gpu.support == support && !gpu.limited_by.empty()) add_unique(limits, gpu.limited_by);
+        if (gpu.support != support) continue;
+        for (const std::string& limit : gpu.limits) add_unique(limits, limit);
     }
-    // One GPU's limit may list several parts, and another GPU's only some of those.
-    Strings widest = limits;
-    std::erase_if(widest, [&](const std::string& limit) {
-        return std::ranges::any_of(limits,
-                                   [&](const std::string& other) { return other != limit && has(other, limit); });
-    });
-    return listing(widest);
+    return listing(limits);
 }
 
 Strings gpu_sentences(const std::vector<GpuSupport>& gpus) {
@@ -86,10 +81,10 @@ Strings gpu_sentences(const std::vector<GpuSupport>& gpus) {
 }
 
 std::string verdict_on(const TargetGpuSupport& gpu, const std::string& driver) {
-    if (gpu.support == Support::no) return "no code for it, limited by " + gpu.limited_by;
-    if (gpu.support == Support::partial) return "supported only in part, limited by " + gpu.limited_by;
+    if (gpu.support == Support::no) return "no code for it, limited by " + listing(gpu.limits);
+    if (gpu.support == Support::partial) return "supported only in part, limited by " + listing(gpu.limits);
     if (gpu.support == Support::unknown) {
-        return fmt::format("unknown, since nothing shows that {} runs on it", gpu.limited_by);
+        return fmt::format("unknown, since nothing shows that {} runs on it", listing(gpu.limits));
     }
     if (gpu.driver_suffices.value_or(false)) return fmt::format("has code for it, and driver {} will do", driver);
     const Version needed = Version::parse(gpu.driver);

@@ -95,7 +95,7 @@ struct GpuSupport {
     /// The lowest that will do, if that is known.
     std::string driver;
     /// What has no code for it, or is not known to have.
-    std::string limited_by;
+    Strings limits;
     Support support = Support::no;
 };
 

@@ -68,9 +68,9 @@ void add_host_gaps(const Diagnosis& diagnosis, Strings& skipped) {
                                             needs.run->program.title));
         }
         for (const Gpu& gpu : host.gpus) {
-            if (const GpuVerdict verdict = needs.verdict_on(gpu.capability); verdict.support == Support::unknown) {
+            if (const JointVerdict verdict = needs.verdict_on(gpu.capability); verdict.support == Support::unknown) {
                 add_unique(skipped, fmt::format("whether {} runs on the {}: no device code or release shows it",
-                                                verdict.cause, gpu.title()));
+                                                listing(verdict.causes), gpu.title()));
             }
         }
     }

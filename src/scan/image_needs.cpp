@@ -27,10 +27,10 @@ JointNeeds::JointNeeds(const Analysis& analysis) : analysis_(analysis) {
 }
 
 GpuSupport JointNeeds::support_among(const Group& group, const Gpu& gpu) const {
-    GpuVerdict worst;
+    JointVerdict worst;
     Version driver = first_driver_for(gpu.capability);
     for (const ProgramNeeds* needs : group) {
-        GpuVerdict verdict = needs->verdict_on(gpu.capability);
+        JointVerdict verdict = needs->verdict_on(gpu.capability);
         if (!contains(deciding_, needs)) verdict.support = std::max(verdict.support, Support::partial);
         if (verdict.support < worst.support) worst = std::move(verdict);
         driver = std::max(driver, needs->driver(gpu.capability));
@@ -39,7 +39,7 @@ GpuSupport JointNeeds::support_among(const Group& group, const Gpu& gpu) const {
             .arch = fmt::format("sm_{}", gpu.capability),
             .runs = worst.support == Support::yes,
             .driver = worst.support == Support::no || unread_ ? "" : driver.text(),
-            .limited_by = worst.cause,
+            .limits = worst.causes,
             .support = worst.support};
 }
 

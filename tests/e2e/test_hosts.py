@@ -249,3 +249,5 @@ def test_a_part_that_limits_several_gpus_is_named_once():
     in_part = text.split("In part: ")[1].splitlines()[0]
     assert "K40" in in_part
     assert in_part.endswith(", limited by cuDNN 9.10.1 and cuBLAS 11.11.3")
+    Path("saved.json").write_text(imgcheck("scan", image.write(), "--format", "json").stdout)
+    assert f"In part: {in_part}\n" in imgcheck("report", "saved.json").stdout
