@@ -1,6 +1,7 @@
 #include "frameworks/python_command.hpp"
 
 #include "cuda/components.hpp"
+#include "python/outline.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
 
@@ -26,7 +27,7 @@ const ImportedModule* PythonCommand::certain_module_in(const std::string& path) 
 bool PythonCommand::preloads_by_hand() const {
     return std::ranges::any_of(imports->calls, [&](const WatchedCall& call) {
         if (!imports->at(call.module).is_application) return false;
-        if (!opens_library(call)) return asks_pathfinder(call) || call.function.starts_with("exec");
+        if (!opens_library(call)) return asks_pathfinder(call) || replaces_process(call.function);
         // One that always happens with a known name is a load of the process itself.
         if (call.is_exact) return !call.is_attempted && is_cuda_library(call.literals.front());
         return true;

@@ -41,9 +41,7 @@ void ImportRun::run_code(std::string_view source) {
     Strings watched_functions;
     for (std::size_t at = 1; at < tokens.size() && watched_functions.size() < most_watched; ++at) {
         const std::string name(last_part(tokens[at - 1]));
-        if (tokens[at] == "(" && is_variable_name(name) && !name.starts_with("exec")) {
-            add_unique(watched_functions, name);
-        }
+        if (tokens[at] == "(" && is_variable_name(name)) add_unique(watched_functions, name);
     }
     Module& module = add_module("-c", {.kind = FoundModule::Kind::source});
     module.is_main = Truth::yes;
