@@ -172,12 +172,20 @@ private:
     Strings directories_;
 };
 
+/// The path of the script, if the command runs one that was installed as a tool.
+std::string console_script_of(const PythonCommand& command, const std::string& directory) {
+    const std::string path = command.entry == PythonCommand::Entry::file ? join_path(directory, command.target) : "";
+    return dir_name(path).ends_with("/bin") && !path.ends_with(".py") ? path : "";
+}
+
 /// The first call that may put another program in this one's place: in the application, or in the module that is a
-/// console script's body.
-const WatchedCall* handover_in(const ImportGraph& graph, const Python& python, const std::string& console_script) {
+/// console script's body. Those in the file `followed` do not count.
+const WatchedCall* handover_in(const ImportGraph& graph, const Python& python, const std::string& console_script,
+                               const std::string& followed = {}) {
     return find_first(graph.calls, [&](const WatchedCall& call) {
         if (!replaces_process(call.function)) return false;
         const ImportedModule& module = graph.at(call.module);
+        if (!followed.empty() && module.path == followed) return false;
         if (module.is_application) return true;
         const auto holds_it = [&](const std::string& site) { return is_within(module.path, site); };
         return !console_script.empty() && module.importer >= 0 && graph.at(module.importer).path == console_script &&
@@ -186,56 +194,69 @@ const WatchedCall* handover_in(const ImportGraph& graph, const Python& python, c
 }
 
 /// The command that `TOOL WORD` hands over to, if a Python script `TOOL-WORD` lies beside it, as for `jupyter lab`.
-Strings subcommand_of(const FileTree& tree, const std::string& console_script, const Strings& arguments) {
-    if (console_script.empty() || arguments.empty() || !consists_of(arguments.front(), "-")) return {};
-    Strings subcommand = arguments;
-    subcommand.front() = console_script + "-" + arguments.front();
-    const Node* file = tree.find(subcommand.front()).node;
-    return file && file->body && !file->body->source_outline().empty() ? subcommand : Strings();
+std::optional<PythonCommand> subcommand_of(const FileTree& tree, const std::string& console_script,
+                                           PythonCommand command) {
+    if (console_script.empty() || command.arguments.empty() || !consists_of(command.arguments.front(), "-")) return {};
+    command.target = console_script + "-" + command.arguments.front();
+    command.arguments.erase(command.arguments.begin());
+    const Node* file = tree.find(command.target).node;
+    return file && file->body && !file->body->source_outline().empty() ? std::optional(command) : std::nullopt;
+}
+
+/// Returns the name of the installed tool that the command runs, if it is one.
+std::string run_entry(ImportRun& run, const PythonCommand& command, const std::string& directory) {
+    if (command.entry == PythonCommand::Entry::code) {
+        run.run_code(command.target);
+        return {};
+    }
+    if (command.entry == PythonCommand::Entry::module) {
+        const FoundModule top = run.finder().find_top(before(command.target, "."));
+        const bool is_tool = run.finder().is_library(top.locations.empty() ? top.path : top.locations.front());
+        run.run_module(command.target, true);
+        return is_tool ? command.target : "";
+    }
+    const std::string path = join_path(directory, command.target);
+    if (!run.run_file(path, Truth::yes, true)) run.give_up(fmt::format("{} is not in the image", fold_path(path)));
+    return console_script_of(command, directory).empty() ? "" : base_name(path);
+}
+
+/// Each command but the last hands over to the next.
+ImportGraph follow_chain(const FileTree& tree, const Python& python, const std::vector<PythonCommand>& chain,
+                         const Environment& environment, const std::string& directory) {
+    const PythonCommand& last = chain.back();
+    ImportRun run(tree, python, finder_for(tree, python, last, environment, directory), directory);
+    const bool asks_for_help = std::ranges::any_of(
+        last.arguments, [](const std::string& word) { return is_one_of(word, {"-h", "--help", "--version"}); });
+    if (asks_for_help) run.expect_early_exit();
+    if (!last.has_flag("S")) run.start_up();
+    std::string tool;
+    for (const PythonCommand& command : chain) tool = run_entry(run, command, directory);
+    if (!tool.empty() && !asks_for_help) Launch(run, tree, tool, last.arguments, directory).follow();
+    ImportGraph graph = run.finish();
+    graph.is_open_ended = graph.is_open_ended || last.has_flag("i") || runs_any_code(tool);
+    return graph;
 }
 
 }  // namespace
 
 ImportGraph follow_command(const FileTree& tree, const Python& python, const Strings& arguments,
                            const Environment& environment, const std::string& working_directory) {
-    using Entry = PythonCommand::Entry;
     const PythonCommand command = parse_python_command(arguments);
     if (command.has_flag("Vh?")) return {};
-    if (command.entry == Entry::prompt) return {.is_open_ended = true};
+    if (command.entry == PythonCommand::Entry::prompt) return {.is_open_ended = true};
     const std::string directory = working_directory.empty() ? "/" : working_directory;
-    ImportRun run(tree, python, finder_for(tree, python, command, environment, directory), directory);
-    const bool asks_for_help = std::ranges::any_of(
-        command.arguments, [](const std::string& word) { return is_one_of(word, {"-h", "--help", "--version"}); });
-    if (asks_for_help) run.expect_early_exit();
-    if (!command.has_flag("S")) run.start_up();
-
-    std::string tool;
-    std::string console_script;
-    if (command.entry == Entry::code) {
-        run.run_code(command.target);
-    } else if (command.entry == Entry::module) {
-        const FoundModule top = run.finder().find_top(before(command.target, "."));
-        if (run.finder().is_library(top.locations.empty() ? top.path : top.locations.front())) tool = command.target;
-        run.run_module(command.target, true);
-    } else {
-        const std::string path = join_path(directory, command.target);
-        if (!run.run_file(path, Truth::yes, true)) run.give_up(fmt::format("{} is not in the image", fold_path(path)));
-        if (dir_name(path).ends_with("/bin") && !path.ends_with(".py")) {
-            tool = base_name(path);
-            console_script = path;
-        }
+    const std::string console_script = console_script_of(command, directory);
+    ImportGraph graph = follow_chain(tree, python, {command}, environment, directory);
+    const WatchedCall* handover = handover_in(graph, python, console_script);
+    if (const auto next = handover ? subcommand_of(tree, console_script, command) : std::nullopt) {
+        const std::string followed = graph.at(handover->module).path;
+        graph = follow_chain(tree, python, {command, *next}, environment, directory);
+        handover = handover_in(graph, python, next->target, followed);
     }
-    if (!tool.empty() && !asks_for_help) Launch(run, tree, tool, command.arguments, directory).follow();
-    ImportGraph graph = run.finish();
-    if (const WatchedCall* handover = handover_in(graph, python, console_script)) {
-        if (Strings next = subcommand_of(tree, console_script, command.arguments); !next.empty()) {
-            next.insert(next.begin(), arguments.front());
-            return follow_command(tree, python, next, environment, working_directory);
-        }
+    if (handover) {
         graph.skipped.push_back(fmt::format("what `{}` may start with os.{} was not followed",
                                             graph.at(handover->module).name, handover->function));
     }
-    graph.is_open_ended = graph.is_open_ended || command.has_flag("i") || runs_any_code(tool);
     return graph;
 }
 

@@ -260,12 +260,17 @@ TEST_CASE("a program that hands over to another leads to its subcommand, or is a
                              {"/usr/bin/hub-shell", "#!/bin/sh\necho"},
                              {"/usr/bin/plain", script},
                              {"/usr/bin/plain-serve", script + "import ext"},
-                             {"site/hub.py", "import os\ndef main():\n    os.execvp(name, words)"},
+                             {"site/hub.py", "import os, own\ndef main():\n    os.execvp(name, words)"},
+                             {"site/own.so", ""},
+                             {"/usr/bin/hub-again", script + "import os\nos.execv(path, words)"},
                              {"site/ext.so", ""},
                              {"start.py", "import os\nos.execv(words[0], words)"},
                              {"user.py", "import hub"}});
     CHECK(fate_of(image.follow({"/usr/bin/hub", "serve", "--port=1"}), "ext") == "certain");
+    CHECK(fate_of(image.follow({"/usr/bin/hub", "serve"}), "own") == "certain");
     CHECK(image.follow({"/usr/bin/hub", "serve"}).skipped.empty());
+    CHECK(image.follow({"/usr/bin/hub", "again"}).skipped ==
+          Strings{"what `hub-again` may start with os.execv was not followed"});
     CHECK(fate_of(image.follow({"/usr/bin/plain", "serve"}), "ext") == "never");
     for (const char* command : {"/usr/bin/hub", "/usr/bin/hub shell", "/usr/bin/hub absent"}) {
         CHECK(image.follow(words(command)).skipped == Strings{"what `hub` may start with os.execvp was not followed"});
