@@ -31,15 +31,22 @@ def environments(count: int, copy: str) -> Arguments:
     return [image.set(PATH="/opt/venv0/bin:/usr/bin").write()]
 
 
-def findings(count: int) -> Arguments:
-    """Each program lacks a library of its own, which lies in a directory of its own."""
+def findings(count: int, broken: range = range(0), has_common: bool = False) -> Arguments:
+    """Each program lacks a library of its own, which lies in a directory of its own, perhaps beside a common one.
+
+    The `broken` libraries need one that is nowhere, so their cures fail.
+    """
     program = elf(main="return 0;", needs=["libx0000.so", "libcudart.so.11.0"])
     library = elf("libx0000.so", needs=["libcudart.so.11.0"])
+    needy = elf("libx0000.so", needs=["libcudart.so.11.0", "liby0000.so"])
     image = scenes.server()
     for number in range(count):
-        name = f"libx{number:04d}.so"
-        image.add(f"/opt/bin/p{number}", program.replace(b"libx0000.so", name.encode()))
-        image.add(f"/opt/d{number}/{name}", library.replace(b"libx0000.so", name.encode()))
+        ending = f"{number:04d}.so"
+        image.add(f"/opt/bin/p{number}", program.replace(b"0000.so", ending.encode()))
+        body = needy if number in broken else library
+        image.add(f"/opt/d{number}/libx{ending}", body.replace(b"0000.so", ending.encode()))
+        if has_common:
+            image.library(f"/opt/d{number}/libcommon.so")
     return [image.write()]
 
 
@@ -72,6 +79,9 @@ ROWS: dict[str, tuple[int, Callable[[int], Arguments]]] = {
     "environments-fix": (10, lambda count: fix(environments(count, "/opt/venv{}/lib/cufft"))),
     "findings-scan": (10, lambda count: ["scan", *findings(count)]),
     "findings-fix": (10, lambda count: fix(findings(count))),
+    "findings-common-fix": (10, lambda count: fix(findings(count, has_common=True))),
+    "failing-cures-scan": (10, lambda count: ["scan", *findings(count, range(0, count, 2))]),
+    "failing-cures-fix": (10, lambda count: fix(findings(count, range(0, count, 2)))),
     "layers": (100, lambda count: ["scan", *layers(count)]),
     "targets": (10, lambda count: ["scan", *targets(count)]),
     "env-lines": (100, lambda count: ["scan", *env_lines(count)]),

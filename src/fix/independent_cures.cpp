@@ -5,6 +5,7 @@
 
 #include "fix/bystanders.hpp"
 #include "fix/regression.hpp"
+#include "support/lists.hpp"
 #include "support/path.hpp"
 
 namespace imgcheck {
@@ -13,6 +14,8 @@ namespace {
 using FindingGroup = std::span<const Finding* const>;
 
 constexpr std::size_t smallest_group = 4;
+/// Enough to single out one or two cures that do harm among thousands.
+constexpr std::size_t most_parts = 32;
 
 bool only_extends_path(const ImageVariant& variant, const Edits& edits) {
     const Strings entries = variant.environment.entries(library_path);
@@ -36,19 +39,34 @@ std::set<std::string> names_supplied_by(const FileTree& tree, const Edits& edits
     return names;
 }
 
+/// The names that the cures of more than one finding supply.
+std::set<std::string> contested_names(const FileTree& tree, FindingGroup group) {
+    std::set<std::string> supplied;
+    std::set<std::string> contested;
+    for (const Finding* finding : group) {
+        for (const std::string& name : names_supplied_by(tree, finding->candidates.front())) {
+            if (!supplied.insert(name).second) contested.insert(name);
+        }
+    }
+    return contested;
+}
+
 std::vector<const Finding*> without_rivals(const ImageVariant& variant, const std::vector<const Finding*>& wanted) {
-    std::map<std::string, std::size_t> suppliers;
+    std::set<std::string> lacked{"glibc-hwcaps"};
     std::map<std::string, std::size_t> findings_of;
     for (const Finding* finding : wanted) {
-        for (const std::string& name : names_supplied_by(variant.tree, finding->candidates.front())) ++suppliers[name];
+        lacked.insert(finding->library);
+        lacked.insert(finding->libraries.begin(), finding->libraries.end());
         for (const AffectedProgram& program : finding->affected) ++findings_of[program.label];
     }
+    const std::set<std::string> contested = contested_names(variant.tree, wanted);
     std::vector<const Finding*> alone;
     for (const Finding* finding : wanted) {
         const Edits& edits = finding->candidates.front();
         if (only_extends_path(variant, edits) && !finding->is_for_other_start() &&
-            std::ranges::all_of(names_supplied_by(variant.tree, edits),
-                                [&](const std::string& name) { return suppliers.at(name) == 1; }) &&
+            std::ranges::none_of(
+                names_supplied_by(variant.tree, edits),
+                [&](const std::string& name) { return contested.contains(name) && lacked.contains(name); }) &&
             std::ranges::all_of(finding->affected,
                                 [&](const AffectedProgram& program) { return findings_of.at(program.label) == 1; })) {
             alone.push_back(finding);
@@ -62,41 +80,63 @@ bool serves_only_own_programs(const Container& container, FindingGroup group) {
     for (const Finding* finding : group) {
         for (const Edit& edit : finding->candidates.front()) added_for[edit.value] = finding;
     }
+    const std::set<std::string> contested = contested_names(container.tree, group);
     return std::ranges::all_of(container.runs, [&](const Run& run) {
         return std::ranges::all_of(run.resolution.objects, [&](const LoadedObject& object) {
             const auto cure = added_for.find(dir_name(object.path));
             return object.route.via != Via::environment || cure == added_for.end() ||
-                   contains(cure->second->affected, AffectedProgram{run.program.id()});
+                   (contains(cure->second->affected, AffectedProgram{run.program.id()}) &&
+                    !contested.contains(base_name(object.path)));
         });
     });
 }
 
-std::optional<IndependentCures> simulate_together(const ImageVariant& variant, const Analysis& before,
-                                                  FindingGroup group) {
-    if (group.size() < smallest_group) return std::nullopt;
+IndependentCures simulate_together(const ImageVariant& variant, FindingGroup group) {
     IndependentCures cures{.findings = {group.begin(), group.end()}};
     for (const Finding* finding : group) append(cures.edits, finding->candidates.front());
     cures.analysis = analyze(with_edits(variant, cures.edits));
-    const Analysis& after = cures.analysis;
-    const std::vector<const Finding*> cleared = cleared_findings(before.findings, after.findings);
-    const bool holds = std::ranges::all_of(group, [&](const Finding* one) { return contains(cleared, one); }) &&
-                       !first_regression(before.findings, after.findings) &&
-                       serves_only_own_programs(*after.container, group) &&
-                       side_effects(*before.container, *after.container).changes == 0;
-    return holds ? std::optional(std::move(cures)) : std::nullopt;
+    return cures;
 }
 
-/// Adds to `sound` the parts of a failed group that hold.
-void sift_group(const ImageVariant& variant, const Analysis& before, FindingGroup group,
-                std::vector<const Finding*>& sound) {
-    if (group.size() < 2 * smallest_group) return;
-    for (const FindingGroup half : {group.first(group.size() / 2), group.subspan(group.size() / 2)}) {
-        if (simulate_together(variant, before, half)) {
-            sound.insert(sound.end(), half.begin(), half.end());
+/// Those that are gone, and left no new fault in their own programs.
+std::vector<const Finding*> cured_among(const IndependentCures& cures, const Analysis& before) {
+    const std::vector<const Finding*> cleared = cleared_findings(before.findings, cures.analysis.findings);
+    std::set<std::string> troubled;
+    for (const Finding* added : cleared_findings(cures.analysis.findings, before.findings)) {
+        if (added->severity == Severity::note) continue;
+        for (const AffectedProgram& program : added->affected) troubled.insert(program.label);
+    }
+    std::vector<const Finding*> cured = cures.findings;
+    std::erase_if(cured, [&](const Finding* finding) {
+        const auto is_troubled = [&](const AffectedProgram& program) { return troubled.contains(program.label); };
+        return !contains(cleared, finding) || std::ranges::any_of(finding->affected, is_troubled);
+    });
+    return cured;
+}
+
+bool all_hold(const IndependentCures& cures, const Analysis& before) {
+    const Analysis& after = cures.analysis;
+    return cured_among(cures, before).size() == cures.findings.size() &&
+           !first_regression(before.findings, after.findings) &&
+           serves_only_own_programs(*after.container, cures.findings) &&
+           side_effects(*before.container, *after.container).changes == 0;
+}
+
+/// The parts of a group that hold, found by halving those that do not.
+std::vector<const Finding*> sound_parts(const ImageVariant& variant, const Analysis& before, FindingGroup group) {
+    std::vector<const Finding*> sound;
+    std::vector<FindingGroup> parts{group};
+    for (std::size_t next = 0; next < std::min(parts.size(), most_parts); ++next) {
+        const FindingGroup part = parts[next];
+        if (part.size() < smallest_group) continue;
+        if (all_hold(simulate_together(variant, part), before)) {
+            sound.insert(sound.end(), part.begin(), part.end());
         } else {
-            sift_group(variant, before, half, sound);
+            append(parts, {part.first(part.size() / 2), part.subspan(part.size() / 2)});
         }
     }
+    std::ranges::sort(sound);
+    return sound;
 }
 
 }  // namespace
@@ -105,10 +145,13 @@ std::optional<IndependentCures> find_independent_cures(const ImageVariant& varia
                                                        const std::vector<const Finding*>& wanted) {
     if (wanted.size() < smallest_group) return std::nullopt;
     const std::vector<const Finding*> group = without_rivals(variant, wanted);
-    if (std::optional<IndependentCures> all = simulate_together(variant, analysis, group)) return all;
-    std::vector<const Finding*> sound;
-    sift_group(variant, analysis, group, sound);
-    return simulate_together(variant, analysis, sound);
+    if (group.size() < smallest_group) return std::nullopt;
+    IndependentCures cures = simulate_together(variant, group);
+    if (all_hold(cures, analysis)) return cures;
+    const std::vector<const Finding*> sound = sound_parts(variant, analysis, cured_among(cures, analysis));
+    if (sound.empty()) return std::nullopt;
+    cures = simulate_together(variant, sound);
+    return all_hold(cures, analysis) ? std::optional(std::move(cures)) : std::nullopt;
 }
 
 }  // namespace imgcheck

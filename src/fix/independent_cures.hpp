@@ -5,8 +5,8 @@
 
 // An analysis costs as much as the image has programs, so one for each finding would make the cost grow as the square.
 // Cures that cannot touch each other are simulated in one analysis instead. Each adds directories at the end of the
-// path, no two supply the same name, and only a cure's own programs load from it. What holds for them together thus
-// holds for each alone.
+// path, no two supply a name that is loaded, and only a cure's own programs load from it. What holds for them together
+// thus holds for each alone.
 namespace imgcheck {
 
 struct IndependentCures {

@@ -3,16 +3,6 @@
 #include "fix/independent_cures.hpp"
 
 namespace imgcheck {
-namespace {
-
-/// How many findings get simulations of their own: each one resolves every program again.
-std::size_t affordable_findings(const Analysis& analysis) {
-    constexpr std::size_t most_resolutions = 1000;
-    constexpr std::size_t fewest_findings = 10;
-    return std::max(fewest_findings, most_resolutions / (analysis.container->runs.size() + 1));
-}
-
-}  // namespace
 
 FixOffers::FixOffers(const ImageVariant& variant, const Analysis& analysis)
     : variant_(variant), analysis_(analysis), findings_left_(affordable_findings(analysis)) {

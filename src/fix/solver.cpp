@@ -20,6 +20,12 @@ bool is_unchanged(const Finding& now, const Finding& before) {
 
 }  // namespace
 
+std::size_t affordable_findings(const Analysis& analysis) {
+    constexpr std::size_t most_resolutions = 1000;
+    constexpr std::size_t fewest_findings = 10;
+    return std::max(fewest_findings, most_resolutions / (analysis.container->runs.size() + 1));
+}
+
 struct Solver::Trial {
     Edits edits;
     Analysis analysis;
@@ -99,6 +105,21 @@ TestedFix Solver::fix_for(const Finding& finding) const {
     return tested;
 }
 
+// A later step can make an earlier one needless.
+Solver::Trial Solver::without_needless_steps(Trial state, const std::vector<std::size_t>& step_ends) const {
+    for (std::size_t step = step_ends.size(); step > 1; --step) {
+        Edits fewer = state.edits;
+        fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(step > 2 ? step_ends[step - 3] : 0),
+                    fewer.begin() + static_cast<std::ptrdiff_t>(step_ends[step - 2]));
+        Analysis without = analyze(with_edits(variant_, fewer));
+        if (first_regression(state.analysis.findings, without.findings)) continue;
+        if (side_effects(*analysis_.container, *without.container).harm.empty()) {
+            state = Trial{std::move(fewer), std::move(without)};
+        }
+    }
+    return state;
+}
+
 FixPlan Solver::solve(const Filter& wanted) const {
     std::optional<Trial> state;
     const auto current = [&]() -> const Analysis& { return state ? state->analysis : analysis_; };
@@ -106,6 +127,10 @@ FixPlan Solver::solve(const Filter& wanted) const {
     std::vector<std::size_t> step_ends;
     const auto is_open = [&](const Finding& one) {
         return !one.candidates.empty() && !objections.contains(one.key()) && wanted(one);
+    };
+    std::size_t failures = 0;
+    const auto is_next = [&](const Finding& one) {
+        return (one.severity == Severity::error || failures < affordable_findings(analysis_)) && is_open(one);
     };
     std::vector<const Finding*> open;
     for (const Finding& finding : analysis_.findings) {
@@ -115,31 +140,26 @@ FixPlan Solver::solve(const Filter& wanted) const {
         step_ends.push_back(cures->edits.size());
         state = Trial{std::move(cures->edits), std::move(cures->analysis)};
     }
-    while (const Finding* finding = find_first(current().findings, is_open)) {
+    while (const Finding* finding = find_first(current().findings, is_next)) {
         std::optional<Trial> trial =
             best_trial(state ? state->edits : Edits(), current(), *finding, 0, objections[finding->key()]);
-        if (!trial) continue;
+        if (!trial) {
+            ++failures;
+            continue;
+        }
         step_ends.push_back(trial->edits.size());
         state = std::move(trial);
     }
-    // A later step can make an earlier one needless.
-    for (std::size_t step = step_ends.size(); state && step > 1; --step) {
-        Edits fewer = state->edits;
-        fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(step > 2 ? step_ends[step - 3] : 0),
-                    fewer.begin() + static_cast<std::ptrdiff_t>(step_ends[step - 2]));
-        Analysis without = analyze(with_edits(variant_, fewer));
-        if (first_regression(state->analysis.findings, without.findings)) continue;
-        if (side_effects(*analysis_.container, *without.container).harm.empty()) {
-            state = Trial{std::move(fewer), std::move(without)};
-        }
-    }
+    if (state) state = without_needless_steps(std::move(*state), step_ends);
 
     FixPlan plan{.edits = state ? state->edits : Edits(), .remaining = current().findings};
     for (const Finding* finding : cleared_findings(analysis_.findings, plan.remaining)) {
         if (finding->severity != Severity::note) plan.fixed.push_back(*finding);
     }
     for (Finding& finding : plan.remaining) {
-        if (!objections[finding.key()].empty()) {
+        if (is_open(finding)) {
+            finding.help = "no change was tried for this, after those for so many other findings had failed";
+        } else if (!objections[finding.key()].empty()) {
             finding.notes.push_back("no change of variables is safe, because " + objections[finding.key()]);
         }
     }

@@ -24,6 +24,9 @@ struct FixPlan {
     Findings remaining;
 };
 
+/// How many findings can have simulations of their own, since each one resolves every program again.
+std::size_t affordable_findings(const Analysis& analysis);
+
 /// Finds changes that clear findings and break nothing, by analysing the image again with each.
 class Solver {
 public:
@@ -33,7 +36,8 @@ public:
     Solver(const ImageVariant& variant, const Analysis& analysis, bool may_link = true);
 
     TestedFix fix_for(const Finding& finding) const;
-    /// The smallest set of edits that clears as many findings as can be cleared together.
+    /// The smallest set of edits that clears as many findings as can be cleared together. Once the cures of as many
+    /// findings as are affordable have failed, only errors are tried.
     FixPlan solve(const Filter& wanted) const;
 
 private:
@@ -43,6 +47,7 @@ private:
                                     std::string& objection) const;
     std::optional<Trial> try_edits(Edits edits, const Analysis& current, const Finding& finding, int depth,
                                    std::string& objection) const;
+    Trial without_needless_steps(Trial state, const std::vector<std::size_t>& step_ends) const;
 
     const ImageVariant& variant_;
     const Analysis& analysis_;

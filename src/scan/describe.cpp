@@ -105,7 +105,7 @@ std::string manifest_advice(const Changes& changes) {
 
 void add_fix(ReportedFinding& described, const Scan& scan, const std::optional<TestedFix>& offer, bool is_of_manifest) {
     if (!offer) {
-        described.help = "no change was tried for this, after so many other findings; `imgcheck fix` tries them all";
+        described.help = "no change was tried for this, after so many other findings; `imgcheck fix` tries more";
         return;
     }
     const TestedFix& tested = *offer;

@@ -1,18 +1,21 @@
 """Cures that are simulated together, or shared among findings, hold as those that are simulated alone do."""
 
+import json
+from pathlib import Path
+
 import pytest
 import scenes
 from kit import SYSTEM, elf, imgcheck, run, scan
 
 
-def programs(count):
-    """Each lacks a library of its own, which lies in a directory of its own."""
+def programs(count, needs=lambda number: []):
+    """Each lacks a library of its own, which lies in a directory of its own and has these needs."""
     program = elf(main="return 0;", needs=["libx00.so", "libcudart.so.11.0"])
-    library = elf("libx00.so")
     image = scenes.server()
     for number in range(count):
         name = f"libx{number:02}.so"
         image.add(f"/opt/bin/p{number:02}", program.replace(b"libx00.so", name.encode()))
+        library = elf("libx00.so", needs=needs(number))
         image.add(f"/opt/d{number:02}/{name}", library.replace(b"libx00.so", name.encode()))
     return image
 
@@ -39,11 +42,35 @@ def test_the_real_loader_starts_every_program_after_one_fix():
     run("chroot", image.unpack("root"), "/bin/sh", "-c", f"export LD_LIBRARY_PATH={scenes.CUDA}\n{script}\n{starts}")
 
 
+def with_a_common_library(image, count):
+    for number in range(count):
+        image.library(f"/opt/d{number:02}/libcommon.so")
+    return image
+
+
+def test_cures_stay_independent_if_nothing_loads_the_name_that_they_share():
+    offered = offers(with_a_common_library(programs(50), 50))
+    assert offered == {f"libx{n:02}.so": f"ENV LD_LIBRARY_PATH=/opt/d{n:02}" for n in range(50)}
+
+
 def test_past_the_bound_a_finding_says_that_nothing_was_tried():
-    image = programs(50)
-    for number in range(50):
-        image.library(f"/opt/d{number:02}/libcommon.so")  # so no two are independent
-    helps = list(offers(image).values())
+    helps = list(offers(with_a_common_library(programs(50, lambda number: ["libcommon.so"]), 50)).values())
     tried = [text for text in helps if text.startswith("ENV ")]
     assert 10 <= len(tried) < 50
     assert all("no change was tried" in text for text in helps[len(tried) :])
+
+
+def test_cures_that_fail_do_not_keep_fix_from_those_that_hold():
+    image = programs(60, lambda number: ["libabsent.so"] if number % 3 else [])
+    report = json.loads(imgcheck("fix", image.write(), "--output", "oci:out:x", "--format", "json", status=0).stdout)
+    assert [one["library"] for one in report["fixed"]] == [f"libx{n:02}.so" for n in range(0, 60, 3)]
+    untried = [one for one in report["remaining"] if "no change was tried" in one["help"]]
+    refused = [one for one in report["remaining"] if "libabsent.so" in one["notes"][-1]]
+    assert len(refused) >= 10 and untried and len(refused) + len(untried) == 40
+
+
+def test_fix_tries_every_error_however_many_cures_have_failed():
+    image = programs(60, lambda number: ["libabsent.so"] if number < 59 else [])
+    Path(".imgcheck.toml").write_text("".join(f'[[workload]]\nprogram = "/opt/bin/p{n:02}"\n' for n in range(60)))
+    said = imgcheck("fix", image.write(), "--shell", status=1)
+    assert said.stdout == "export LD_LIBRARY_PATH=/opt/d59\n" and "no change was tried" not in said.stderr
