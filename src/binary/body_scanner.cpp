@@ -56,8 +56,9 @@ bool may_hold_container(const char* block) {
 /// The offset of the first container, or of the first bytes that are too few to tell.
 std::size_t find_container(std::string_view bytes) {
     std::size_t at = 0;
-    while (at + search_block + container_header_size <= bytes.size() && !may_hold_container(bytes.data() + at))
+    while (at + search_block + container_header_size <= bytes.size() && !may_hold_container(bytes.data() + at)) {
         at += search_block;
+    }
     for (; at + container_header_size <= bytes.size(); at += container_alignment) {
         std::uint64_t word = 0;
         std::memcpy(&word, bytes.data() + at, sizeof word);

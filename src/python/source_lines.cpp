@@ -190,7 +190,7 @@ void SourceLines::scan_statement() {
         const char c = source[at];
         const Stop& stop = stop_table[static_cast<unsigned char>(c)];
         depth += stop.depth_step;
-        if (marked_.may_end({source.data(), at}) && c == '(') {
+        if (marked_.may_end(source.substr(0, at)) && c == '(') {
             next_.is_marked = next_.is_marked || marked_.ends(source.substr(start, at - start));
         }
         if (depth > stop.deepest_effect) continue;
