@@ -15,7 +15,7 @@ using FindingGroup = std::span<const Finding* const>;
 
 constexpr std::size_t smallest_group = 4;
 /// Enough to single out one or two cures that do harm among thousands.
-constexpr std::size_t most_parts = 32;
+constexpr std::size_t most_parts = 31;
 
 bool only_extends_path(const ImageVariant& variant, const Edits& edits) {
     const Strings entries = variant.environment.entries(library_path);
@@ -122,17 +122,21 @@ bool all_hold(const IndependentCures& cures, const Analysis& before) {
            side_effects(*before.container, *after.container).changes == 0;
 }
 
-/// The parts of a group that hold, found by halving those that do not.
+std::vector<FindingGroup> halves_of(FindingGroup group) {
+    return {group.first(group.size() / 2), group.subspan(group.size() / 2)};
+}
+
+/// The parts of a failed group that hold, found by halving those that do not.
 std::vector<const Finding*> sound_parts(const ImageVariant& variant, const Analysis& before, FindingGroup group) {
     std::vector<const Finding*> sound;
-    std::vector<FindingGroup> parts{group};
+    std::vector<FindingGroup> parts = halves_of(group);
     for (std::size_t next = 0; next < std::min(parts.size(), most_parts); ++next) {
         const FindingGroup part = parts[next];
         if (part.size() < smallest_group) continue;
         if (all_hold(simulate_together(variant, part), before)) {
             sound.insert(sound.end(), part.begin(), part.end());
         } else {
-            append(parts, {part.first(part.size() / 2), part.subspan(part.size() / 2)});
+            append(parts, halves_of(part));
         }
     }
     std::ranges::sort(sound);
@@ -148,7 +152,13 @@ std::optional<IndependentCures> find_independent_cures(const ImageVariant& varia
     if (group.size() < smallest_group) return std::nullopt;
     IndependentCures cures = simulate_together(variant, group);
     if (all_hold(cures, analysis)) return cures;
-    const std::vector<const Finding*> sound = sound_parts(variant, analysis, cured_among(cures, analysis));
+    const std::vector<const Finding*> cured = cured_among(cures, analysis);
+    if (cured.size() < smallest_group) return std::nullopt;
+    if (cured.size() < group.size()) {
+        cures = simulate_together(variant, cured);
+        if (all_hold(cures, analysis)) return cures;
+    }
+    const std::vector<const Finding*> sound = sound_parts(variant, analysis, cured);
     if (sound.empty()) return std::nullopt;
     cures = simulate_together(variant, sound);
     return all_hold(cures, analysis) ? std::optional(std::move(cures)) : std::nullopt;
