@@ -23,6 +23,24 @@ constexpr ByteSet word_bytes = byte_set("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLM
 constexpr ByteSet line_ends = byte_set("\n\r");
 constexpr int deepest_field = 16;
 
+/// What a byte at which the scan of a statement stops does there.
+struct Stop {
+    int depth_step = 0;
+    /// Within more brackets than this, it does nothing else.
+    int deepest_effect = 0;
+};
+
+constexpr std::array<Stop, 256> stop_table = [] {
+    std::array<Stop, 256> table{};
+    for (const char c : {'"', '\'', '\\', '#'}) table.at(c) = {0, std::numeric_limits<int>::max()};
+    for (const char c : {'(', '[', '{'}) table.at(c) = {1, std::numeric_limits<int>::min()};
+    for (const char c : {')', ']', '}'}) table.at(c) = {-1, std::numeric_limits<int>::min()};
+    for (const char c : {'\n', '\r', ':', ';'}) table.at(c) = {0, 0};
+    return table;
+}();
+
+const Stop& stop_for(char c) { return stop_table[static_cast<unsigned char>(c)]; }
+
 bool is_in(const ByteSet& set, char c) { return set[static_cast<unsigned char>(c)]; }
 
 char byte_at(std::string_view text, std::size_t at) { return at < text.size() ? text[at] : '\0'; }
@@ -57,8 +75,7 @@ std::size_t field_end(std::string_view text, std::size_t at, int nesting) {
     for (int depth = 0; at < text.size();) {
         const char c = text[at];
         if (depth == 0 && (c == '}' || c == ':')) break;  // a format reads like the string around it
-        depth +=
-            static_cast<int>(c == '(' || c == '[' || c == '{') - static_cast<int>(c == ')' || c == ']' || c == '}');
+        depth += stop_for(c).depth_step;
         if (c == '#') at = line_end(text, at) - 1;
         at = c == '"' || c == '\'' ? string_end(text, at, nesting + 1) : at + 1;
     }
@@ -102,22 +119,6 @@ std::size_t ending_hash(std::string_view text) {
     std::memcpy(&ending, text.data() + text.size() - sizeof ending, sizeof ending);
     return ending * golden_ratio >> (std::numeric_limits<Ending>::digits - MarkedNames::hash_bits);
 }
-
-/// What a byte at which the scan of a statement stops does there.
-struct Stop {
-    int depth_step = 0;
-    /// Within more brackets than this, it does nothing else.
-    int deepest_effect = 0;
-};
-
-constexpr std::array<Stop, 256> stop_table = [] {
-    std::array<Stop, 256> table{};
-    for (const char c : {'"', '\'', '\\', '#'}) table.at(c) = {0, std::numeric_limits<int>::max()};
-    for (const char c : {'(', '[', '{'}) table.at(c) = {1, std::numeric_limits<int>::min()};
-    for (const char c : {')', ']', '}'}) table.at(c) = {-1, std::numeric_limits<int>::min()};
-    for (const char c : {'\n', '\r', ':', ';'}) table.at(c) = {0, 0};
-    return table;
-}();
 
 }  // namespace
 
@@ -188,7 +189,7 @@ void SourceLines::scan_statement() {
     for (int depth = 0; (at = stops_.next(at)) < source.size(); ++at) {
         // Brackets, and line breaks within them, pass without a branch of their own.
         const char c = source[at];
-        const Stop& stop = stop_table[static_cast<unsigned char>(c)];
+        const Stop& stop = stop_for(c);
         depth += stop.depth_step;
         if (marked_.may_end(source.substr(0, at)) && c == '(') {
             next_.is_marked = next_.is_marked || marked_.ends(source.substr(start, at - start));
@@ -251,19 +252,10 @@ std::optional<std::string_view> string_value(std::string_view token) {
     return value;
 }
 
-namespace {
-
-int bracket_step(std::string_view token) {
-    const char c = token.front();
-    return static_cast<int>(c == '(' || c == '[' || c == '{') - static_cast<int>(c == ')' || c == ']' || c == '}');
-}
-
-}  // namespace
-
 std::size_t closing_bracket(Tokens tokens, std::size_t open) {
     int depth = 0;
     for (std::size_t at = open; at < tokens.size(); ++at) {
-        depth += bracket_step(tokens[at]);
+        depth += stop_for(tokens[at].front()).depth_step;
         if (depth == 0) return at;
     }
     return tokens.size();
@@ -274,7 +266,7 @@ std::vector<Tokens> split_tokens(Tokens tokens, std::string_view separator) {
     std::size_t start = 0;
     int depth = 0;
     for (std::size_t at = 0; at < tokens.size(); ++at) {
-        depth += bracket_step(tokens[at]);
+        depth += stop_for(tokens[at].front()).depth_step;
         if (depth != 0 || !same_text(tokens[at], separator)) continue;
         pieces.push_back(tokens.subspan(start, at - start));
         start = at + 1;
