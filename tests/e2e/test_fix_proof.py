@@ -18,11 +18,13 @@ from kit import SYSTEM, Image, imgcheck, run, scan, verdicts
 
 PATH = "LD_LIBRARY_PATH"
 STUBS = f"{s.CUDA}/stubs"
-# It prints what a step sees without the step naming any variable.
+# It records what a step sees without the step naming any variable. It writes to a file, because Buildah's chroot
+# isolation does not wait for a step's output and may drop its end.
 SHOW = """#!/bin/sh
-while read -r key value rest; do [ "$key" != Uid: ] || echo "@$1 export user='$value'"; done < /proc/self/status
-export -p | while read -r line; do echo "@$1 $line"; done
-echo "@$1 export given='$2'"
+exec > "/seen/$1"
+while read -r key value rest; do [ "$key" != Uid: ] || echo "export user='$value'"; done < /proc/self/status
+export -p
+echo "export given='$2'"
 """
 ENTRIES = [
     "/a",
@@ -95,6 +97,12 @@ def bases(engines):
         load("podman", image if image is bare else image.set(LD_LIBRARY_PATH=s.CUDA), f"localhost/seeded:{name}")
 
 
+def variables_in(record):
+    variables = dict(re.findall(r"^export (\w+)='(.*)'$", record.read_text(), re.MULTILINE))
+    assert {"user", "given"} <= variables.keys(), f"the record of step {record.name} is incomplete"
+    return {name: value for name, value in variables.items() if not name.startswith(("HOSTNAME", "INHERITED_"))}
+
+
 def build(text, flags=()):
     """The variables of each RUN step and of the image, the rest of its configuration, and its name."""
     folder = Path(tempfile.mkdtemp(dir="."))
@@ -102,11 +110,11 @@ def build(text, flags=()):
     name = f"oci:{folder}/out:x"
     # Buildah 1.28 skips a stage that only the predefined TARGETARCH names.
     options = ["--isolation=chroot", "--pull-never", "--disable-compression", "--build-arg=TARGETARCH=amd64", *flags]
-    log = run("buildah", "build", *options, "-t", name, folder).stdout
-    steps = {}
-    for step, variable, value in re.findall(r"^@(\d+) export (\w+)='(.*)'$", log, re.MULTILINE):
-        if variable != "HOSTNAME" and not variable.startswith("INHERITED_"):
-            steps.setdefault(step, {})[variable] = value
+    seen = folder.resolve() / "seen"
+    seen.mkdir()
+    seen.chmod(0o777)
+    run("buildah", "build", *options, f"--volume={seen}:/seen", "-t", name, folder)
+    steps = {record.name: variables_in(record) for record in seen.iterdir()}
     config = json.loads(run("skopeo", "inspect", "--config", name).stdout)["config"]
     return steps, dict(pair.split("=", 1) for pair in config.pop("Env")), config, name
 
