@@ -179,13 +179,13 @@ std::string console_script_of(const PythonCommand& command, const std::string& d
 }
 
 /// The first call that may put another program in this one's place: in the application, or in the module that is a
-/// console script's body. Those in the file `followed` do not count.
+/// console script's body. Those in the files `followed` do not count.
 const WatchedCall* handover_in(const ImportGraph& graph, const Python& python, const std::string& console_script,
-                               const std::string& followed = {}) {
+                               const Strings& followed) {
     return find_first(graph.calls, [&](const WatchedCall& call) {
         if (!replaces_process(call.function)) return false;
         const ImportedModule& module = graph.at(call.module);
-        if (!followed.empty() && module.path == followed) return false;
+        if (contains(followed, module.path)) return false;
         if (module.is_application) return true;
         const auto holds_it = [&](const std::string& site) { return is_within(module.path, site); };
         return !console_script.empty() && module.importer >= 0 && graph.at(module.importer).path == console_script &&
@@ -220,6 +220,9 @@ std::string run_entry(ImportRun& run, const PythonCommand& command, const std::s
     return console_script_of(command, directory).empty() ? "" : base_name(path);
 }
 
+/// Each costs another run of the imports.
+constexpr std::size_t most_handovers = 4;
+
 /// Each command but the last hands over to the next.
 ImportGraph follow_chain(const FileTree& tree, const Python& python, const std::vector<PythonCommand>& chain,
                          const Environment& environment, const std::string& directory) {
@@ -245,19 +248,23 @@ ImportGraph follow_command(const FileTree& tree, const Python& python, const Str
     if (command.has_flag("Vh?")) return {};
     if (command.entry == PythonCommand::Entry::prompt) return {.is_open_ended = true};
     const std::string directory = working_directory.empty() ? "/" : working_directory;
-    const std::string console_script = console_script_of(command, directory);
-    ImportGraph graph = follow_chain(tree, python, {command}, environment, directory);
-    const WatchedCall* handover = handover_in(graph, python, console_script);
-    if (const auto next = handover ? subcommand_of(tree, console_script, command) : std::nullopt) {
-        const std::string followed = graph.at(handover->module).path;
-        graph = follow_chain(tree, python, {command, *next}, environment, directory);
-        handover = handover_in(graph, python, next->target, followed);
+    std::vector chain{command};
+    Strings followed;
+    for (;;) {
+        ImportGraph graph = follow_chain(tree, python, chain, environment, directory);
+        const std::string console_script = console_script_of(chain.back(), directory);
+        const WatchedCall* handover = handover_in(graph, python, console_script, followed);
+        if (!handover) return graph;
+        const ImportedModule& caller = graph.at(handover->module);
+        const auto next = subcommand_of(tree, console_script, chain.back());
+        if (!next || chain.size() > most_handovers) {
+            graph.skipped.push_back(
+                fmt::format("what `{}` may start with os.{} was not followed", caller.name, handover->function));
+            return graph;
+        }
+        followed.push_back(caller.path);
+        chain.push_back(*next);
     }
-    if (handover) {
-        graph.skipped.push_back(fmt::format("what `{}` may start with os.{} was not followed",
-                                            graph.at(handover->module).name, handover->function));
-    }
-    return graph;
 }
 
 }  // namespace imgcheck

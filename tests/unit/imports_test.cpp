@@ -263,6 +263,7 @@ TEST_CASE("a program that hands over to another leads to its subcommand, or is a
                              {"site/hub.py", "import os, own\ndef main():\n    os.execvp(name, words)"},
                              {"site/own.so", ""},
                              {"/usr/bin/hub-again", script + "import os\nos.execv(path, words)"},
+                             {"/usr/bin/hub-again-serve", script + "import ext"},
                              {"site/ext.so", ""},
                              {"start.py", "import os\nos.execv(words[0], words)"},
                              {"user.py", "import hub"}});
@@ -271,6 +272,8 @@ TEST_CASE("a program that hands over to another leads to its subcommand, or is a
     CHECK(image.follow({"/usr/bin/hub", "serve"}).skipped.empty());
     CHECK(image.follow({"/usr/bin/hub", "again"}).skipped ==
           Strings{"what `hub-again` may start with os.execv was not followed"});
+    CHECK(fate_of(image.follow({"/usr/bin/hub", "again", "serve"}), "ext") == "certain");
+    CHECK(image.follow({"/usr/bin/hub", "again", "serve"}).skipped.empty());
     CHECK(fate_of(image.follow({"/usr/bin/plain", "serve"}), "ext") == "never");
     for (const char* command : {"/usr/bin/hub", "/usr/bin/hub shell", "/usr/bin/hub absent"}) {
         CHECK(image.follow(words(command)).skipped == Strings{"what `hub` may start with os.execvp was not followed"});
