@@ -195,7 +195,8 @@ def test_the_kernel_runs_on_each_device(tmp_path):
     ],
 )
 def test_each_failure_of_the_driver_is_named(tmp_path, setting, stage, status, words):
-    result = inside(with_stand_in(server_without_cupti()), tmp_path, "--timeout", "3", STAND_IN=setting)
+    limit = ["--timeout", "5"] if setting.endswith("hang") else []
+    result = inside(with_stand_in(server_without_cupti()), tmp_path, *limit, STAND_IN=setting)
     found = stages_of(result)[stage, 0 if stage == "kernel" else None]
     assert found["status"] == status and words in found["detail"]
     assert result.returncode == (status == "failed") and not json.loads(result.stdout)["kernel_ran"]
