@@ -71,6 +71,7 @@ void Shell::run_simple(const ShellCommand& command) {
         });
         for (const ShellAssignment& assignment : command.assignments) apply(assignment);
         if (!substitutes) state_.status = {};
+        if (substitutes) state_.status.causes = {vital_to_substitution_, vital_to_substitution_};
         return;
     }
     // Assignments before a command hold for that command only.

@@ -7,13 +7,19 @@
 namespace imgcheck {
 namespace {
 
+std::string first_word(const ShellCommand& command) {
+    const bool has_one = command.kind == ShellCommand::Kind::simple && !command.words.empty();
+    return has_one ? std::string(bare_text(command.words[0])) : "";
+}
+
+bool is_block(const ShellCommand& command) {
+    using enum ShellCommand::Kind;
+    return (command.kind == group || command.kind == sequence) && !command.parts.empty();
+}
+
 bool leaves(const ShellCommand& command) {
-    if (command.kind == ShellCommand::Kind::simple) {
-        return !command.words.empty() &&
-               is_one_of(bare_text(command.words[0]), {"exit", "return", "break", "continue"});
-    }
-    const bool is_block = command.kind == ShellCommand::Kind::group || command.kind == ShellCommand::Kind::sequence;
-    return is_block && !command.parts.empty() && leaves(command.parts.back());
+    if (is_one_of(first_word(command), {"exit", "return", "break", "continue"})) return true;
+    return is_block(command) && leaves(command.parts.back());
 }
 
 }  // namespace
@@ -55,16 +61,24 @@ void Shell::run_compound(const ShellCommand& command) {
             context_.skip(settings_.script, "its syntax is wrong, too deeply nested or not sh's or bash's");
         }
         return doubt_all();
-    default:
-        for (const ShellCommand& part : command.parts) run(part);
-        return;
+    default: return run_sequence(command);
     }
     check_status();
 }
 
+void Shell::run_sequence(const ShellCommand& sequence) {
+    const bool had_sequel = has_sequel_;
+    for (const ShellCommand& part : sequence.parts) {
+        has_sequel_ = had_sequel || &part != &sequence.parts.back();
+        run(part);
+    }
+}
+
 Shell::Branches Shell::split_on_status() {
     if (!state_.is_live) return {};
-    const ExitStatus status = state_.status;
+    ExitStatus status = state_.status;
+    // The way of failure is not followed, so what a failure would lead to is unknown.
+    if (status.code == 0) status.causes.vital.clear();
     Branches branches;
     if (!status.code) branches.yes = copy_state();
     (status.code == 0 ? branches.yes : branches.no) = take_state();
@@ -72,7 +86,7 @@ Shell::Branches Shell::split_on_status() {
     branches.yes.trace.add(status.causes);
     // A failure that the script goes on from is one that it allows for.
     branches.no.status = {status.code.value_or(1)};
-    branches.no.trace.remove(status.causes);
+    branches.no.trace.excuse(status.causes);
     branches.no.handled = status.causes;
     return branches;
 }
@@ -86,7 +100,7 @@ Shell::Branches Shell::test(const ShellCommand& condition) {
         std::swap(result.yes, result.no);
         result.yes.status = {0};
         result.no.status = {1};
-    } else if (condition.kind == ShellCommand::Kind::sequence && !condition.parts.empty()) {
+    } else if (is_block(condition) && condition.redirections.empty()) {
         for (std::size_t i = 0; i + 1 < condition.parts.size(); ++i) run(condition.parts[i]);
         result = test(condition.parts.back());
     } else if (condition.kind == ShellCommand::Kind::list) {
@@ -105,6 +119,17 @@ Shell::Branches Shell::test(const ShellCommand& condition) {
     return result;
 }
 
+/// The end of `a && b && c`. Had one of `guards` failed, it would not have run.
+void Shell::run_guarded(const ShellCommand& last, const Trace& guards) {
+    if (!state_.is_live) return;
+    // In a last line of `setup && exec app`, a failure of setup becomes the script's status.
+    if (!has_sequel_ && first_word(last) == "exec") state_.trace.add(guards);
+    std::set<int> probes = guards.vital;
+    std::erase_if(probes, [&](int event) { return state_.trace.vital.contains(event); });
+    run(last);
+    for (const int event : probes) state_.trace.vital.erase(event);
+}
+
 void Shell::run_list(const ShellCommand& list) {
     std::size_t last_alternative = 0;
     for (std::size_t i = 0; i < list.parts.size(); ++i) {
@@ -116,7 +141,7 @@ void Shell::run_list(const ShellCommand& list) {
         const ShellCommand& part = list.parts[i];
         state_ = std::exchange(part.joiner == "||" ? ways.no : ways.yes, {});
         if (i + 1 == list.parts.size()) {
-            run(part);
+            run_guarded(part, earlier);
             break;
         }
         const bool was_tested = std::exchange(is_tested_, true);
@@ -124,7 +149,7 @@ void Shell::run_list(const ShellCommand& list) {
         is_tested_ = was_tested;
         // In `mkdir out && python x.py`, nobody asks whether mkdir failed.
         const bool is_asked = i < last_alternative || is_tested_ || leaves(list.parts.back());
-        const bool is_assumed = !is_asked && state_.is_live && state_.status.is_expected;
+        const bool is_assumed = !is_asked && state_.is_live && (state_.status.is_expected || state_.status.code == 0);
         if (is_assumed) earlier.add(std::exchange(state_.status, {}).causes);
         Branches next = split_on_status();
         merge_into(ways.yes, std::move(next.yes));

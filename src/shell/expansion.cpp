@@ -41,9 +41,16 @@ std::string with_home(const std::string& text, const std::string& home, bool sta
 
 std::string Shell::substitute(const WordPart& part) {
     const bool fed_word = std::exchange(feeds_word_, true);
+    // In a substitution bash turns `set -e` off, and dash applies it even within a condition.
+    const bool was_tested = std::exchange(is_tested_, is_tested_ && !settings_.is_dash);
+    const bool lifts_errexit =
+        !settings_.is_dash && !state_.options.contains("inherit_errexit") && state_.options.erase("errexit") > 0;
     CallOutcome outcome = in_subshell(part.commands.front(), true, std::nullopt);
+    if (lifts_errexit) state_.options.insert("errexit");
+    is_tested_ = was_tested;
     feeds_word_ = fed_word;
-    // Scripts try things out in substitutions, so what runs there is never certain.
+    // Scripts try things out in substitutions, so what runs there counts only through the status of an assignment.
+    vital_to_substitution_ = std::move(outcome.status.causes.vital);
     state_.status = {outcome.status.code, outcome.status.is_expected};
     outcome.output.erase(outcome.output.find_last_not_of('\n') + 1);
     if (part.prefix.empty()) return outcome.output;

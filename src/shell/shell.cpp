@@ -94,6 +94,7 @@ void Shell::check_status() {
     if (!state_.is_live || is_tested_ || !state_.options.contains("errexit")) return;
     const ExitStatus& status = state_.status;
     state_.trace.add(status.causes);
+    if (status.code != 0 && !status.causes.vital.empty()) assumed_success_ = true;
     if (!status.is_expected && status.code.value_or(0) != 0) exit(true);
 }
 
@@ -108,7 +109,7 @@ void Shell::exit(bool is_failure) {
 CallOutcome Shell::finish() {
     exit(false);
     gave_up_ = !ended_.is_live && failed_.is_live;
-    const bool may_fail = ended_.is_live && failed_.is_live;
+    const bool may_fail = ended_.is_live && (failed_.is_live || (assumed_success_ && ended_.status.code == 0));
     state_ = std::move(gave_up_ ? failed_ : ended_);
     if (may_fail) state_.status = {std::nullopt, true};
     return {{state_.status.code, state_.status.is_expected, state_.trace}, state_.output};

@@ -65,6 +65,8 @@ private:
     void run_compound(const ShellCommand& command);
     Branches test(const ShellCommand& condition);
     Branches split_on_status();
+    void run_sequence(const ShellCommand& sequence);
+    void run_guarded(const ShellCommand& last, const Trace& guards);
     void run_list(const ShellCommand& list);
     void run_pipeline(const ShellCommand& pipeline);
     void run_choice(const ShellCommand& choice);
@@ -144,13 +146,19 @@ private:
     std::optional<std::string> input_;
     /// The output of the last `<(…)`.
     std::string piped_text_;
+    /// The events without which the last `$(…)` would have failed.
+    std::set<int> vital_to_substitution_;
     /// Within a condition, where a failure does not end the shell.
     bool is_tested_ = false;
     bool is_subshell_ = false;
+    /// More commands of this shell follow the running one.
+    bool has_sequel_ = false;
     /// Within a command substitution.
     bool feeds_word_ = false;
     bool is_evaluating_ = false;
     bool gave_up_ = false;
+    /// Under `set -e`, a program was taken to succeed.
+    bool assumed_success_ = false;
 };
 
 /// What `echo` or `printf` writes.

@@ -59,9 +59,8 @@ void Trace::add(const Trace& other) {
     vital.insert(other.vital.begin(), other.vital.end());
 }
 
-void Trace::remove(const Trace& other) {
-    std::erase_if(reached, [&](int event) { return other.reached.contains(event); });
-    std::erase_if(vital, [&](int event) { return other.reached.contains(event); });
+void Trace::excuse(const Trace& other) {
+    std::erase_if(reached, [&](int event) { return other.reached.contains(event) && !vital.contains(event); });
 }
 
 void Trace::keep_common(const Trace& other) {

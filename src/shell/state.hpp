@@ -50,7 +50,8 @@ struct Trace {
     std::set<int> vital;
 
     void add(const Trace& other);
-    void remove(const Trace& other);
+    /// Forgets the other's events, except those that an earlier line has shown to be vital.
+    void excuse(const Trace& other);
     void keep_common(const Trace& other);
 };
 

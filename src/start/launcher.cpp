@@ -76,8 +76,17 @@ CallOutcome Launcher::run_program(ProgramCall call) {
     if (call.arguments.empty()) return {};
     call.is_last = call.is_last && is_in_last_;
     Trace events;
+    const std::size_t earlier_obstacles = obstacles_.size();
     CallOutcome outcome = follow(std::move(call), "", events);
     outcome.status.causes.add(events);
+    // A script is followed past an obstacle, but its success is then in doubt.
+    const auto stops_it = [&](const FoundObstacle& one) {
+        return one.obstacle.is_fatal && events.vital.contains(one.event);
+    };
+    if (outcome.status.code == 0 && std::ranges::any_of(std::span(obstacles_).subspan(earlier_obstacles), stops_it)) {
+        outcome.status.code.reset();
+        outcome.status.is_expected = true;
+    }
     return outcome;
 }
 

@@ -39,6 +39,7 @@ private:
         int event = 0;
         /// It belongs to this step, or else to one that came from it.
         std::size_t step = 0;
+        bool is_captured = false;
     };
 
     // launcher.cpp

@@ -186,7 +186,6 @@ Doubt Launcher::doubt_about(const Obstacle& obstacle, const Process& process) co
 }
 
 void Launcher::add_obstacle(Obstacle obstacle, const ProgramCall& call, Trace& events) {
-    if (call.is_captured) return;
     // `chmod +x run.sh && ./run.sh`
     const bool is_of_mode = obstacle.kind == Kind::not_executable || obstacle.kind == Kind::permission_denied;
     if (is_of_mode && is_reassigned(obstacle.path)) return;
@@ -198,7 +197,7 @@ void Launcher::add_obstacle(Obstacle obstacle, const ProgramCall& call, Trace& e
         event_for(fmt::format("{} {} {}", static_cast<int>(obstacle.kind), obstacle.command, obstacle.path));
     events.add({{event}, {event}});
     spend(shell_limits::command_cost + (obstacle.wanted.size() + obstacle.command.size()) / 16);
-    obstacles_.push_back({std::move(obstacle), event, steps_.size()});
+    obstacles_.push_back({std::move(obstacle), event, steps_.size(), call.is_captured});
 }
 
 }  // namespace imgcheck

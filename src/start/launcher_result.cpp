@@ -52,7 +52,8 @@ Start Launcher::result(const Trace& trace) {
     const auto add = [&](const Step& step) {
         if (step.arguments.empty() || is_foreign(tree.find(step.arguments.front()).elf())) return;
         start.invocations.push_back({step.arguments, step.process.environment(), absolute_path(step.process, "."),
-                                     trace.reached.contains(step.event), step.process.user});
+                                     trace.reached.contains(step.event), step.process.user,
+                                     &step == main || trace.vital.contains(step.event)});
         if (step.role == Role::program && start.invocations.back().is_certain) describe_variables(step.process, start);
     };
     for (const Step& step : steps_) {
@@ -60,8 +61,10 @@ Start Launcher::result(const Trace& trace) {
     }
     if (main) add(*main);
 
-    for (auto& [obstacle, event, step] : obstacles_) {
-        const bool is_of_main = main && step < steps_.size() && &steps_[step] == main;
+    std::ranges::stable_partition(obstacles_, std::logical_not(), &FoundObstacle::is_captured);
+    for (auto& [obstacle, event, step, is_captured] : obstacles_) {
+        if (is_captured && !trace.vital.contains(event)) continue;
+        const bool is_of_main = main && !is_captured && step < steps_.size() && &steps_[step] == main;
         const bool is_reached = trace.reached.contains(event);
         // A script may well try an optional tool, and go on without it.
         const bool is_of_chore = step < steps_.size() && steps_[step].role == Role::chore;

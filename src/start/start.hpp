@@ -14,9 +14,11 @@ struct Invocation {
     Strings arguments;
     Environment environment;
     std::string directory = "/";
-    /// False in a branch that may not run, and where a failure would not stop the container, as in `x || true`.
+    /// False in a branch that may not run, and where the script allows for a failure, as in `x || true`.
     bool is_certain = true;
     Identity user;
+    /// It is the main command, or its failure would end the container.
+    bool is_vital = true;
 };
 
 /// One way of starting the container. Entrypoint scripts, profiles and conda activation give each its own variables.
