@@ -75,7 +75,8 @@ std::vector<Program> find_native_programs(const StartedImage& started, bool has_
         const bool is_certain = invocation && invocation->is_certain;
         if (!is_certain && (!uses_cuda || (!invocation && is_incidental(started, path)))) return;
         if (invocation) program.workload.working_directory = invocation->directory;
-        if (is_certain) program.reach = Reach::certain;
+        // A script goes on without a helper, as it would if the helper were absent.
+        if (is_certain && (uses_cuda || invocation->is_vital)) program.reach = Reach::certain;
         // A script that ends in a GPU program is there for it, whichever branch leads there.
         if (!is_certain && invocation && invocation == &started.start.invocations.back()) {
             program.reach = Reach::intended;
@@ -87,8 +88,12 @@ std::vector<Program> find_native_programs(const StartedImage& started, bool has_
         seen.insert(elf);
         programs.push_back(std::move(program));
     };
-    for (const Invocation& invocation : started.start.invocations) {
-        consider(invocation.arguments.front(), invocation.environment, &invocation);
+    // A file is judged once, by the run of it that matters most.
+    for (const bool is_pressing : {true, false}) {
+        for (const Invocation& invocation : started.start.invocations) {
+            if ((invocation.is_certain && invocation.is_vital) != is_pressing) continue;
+            consider(invocation.arguments.front(), invocation.environment, &invocation);
+        }
     }
     for (const auto& [path, elf] : started.inventory.catalog.elf_files) {
         if (elf->is_program() && !elf->interpreter.empty()) consider(path, started.start.environment, nullptr);

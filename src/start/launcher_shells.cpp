@@ -117,6 +117,8 @@ CallOutcome Launcher::run_shell(const ProgramCall& call, const std::string& path
     if (call.is_last) process_ = shell.state();
     if (shell.gave_up() && !call.is_captured && failed_script_.empty()) failed_script_ = script_title(script);
     if (has_file && skipped.size() > earlier_skips) guess_at_arguments(call, operands, earlier_steps);
+    // The shell has libraries of its own. It comes last, since an obstacle belongs to the step that follows it.
+    if (has_text || has_file) record(Role::wrapper, {{path}, call.process, {}, call.script}, path, events);
     if (!operands.empty() && is_guess(operands.front())) outcome.status.causes = {};
     return outcome;
 }

@@ -23,6 +23,14 @@ def through(script):
     return s.entrypoint(base("/app/server"), script)
 
 
+def with_broken_helper(script):
+    return through(script).program("/usr/bin/helper", needs=["libgone.so.1"])
+
+
+def broken_shell():
+    return script("#!/usr/bin/bash\n").program("/usr/bin/bash", needs=["libgone.so.1"])
+
+
 def script(content, user=None):
     return base("/app/run", user=user).add("/app/run", content)
 
@@ -65,6 +73,7 @@ START_CASES = [
     ("missing-command", "error", lambda: script("#!/usr/bin/env sh -e\n")),
     ("missing-command", "error", lambda: through("set -e\nmigrate")),
     ("missing-command", "error", lambda: through("migrate || exit 1")),
+    ("missing-command", "error", lambda: through("set -e\nplace=$(migrate)")),
     ("missing-command", "warning", lambda: through("migrate")),
     ("missing-command", "warning", lambda: base("sh", "/mnt/job.sh")),
     ("missing-command", "warning", lambda: with_volume(base("/data/server"), "/data")),
@@ -73,6 +82,14 @@ START_CASES = [
     ("missing-command", None, lambda: script("#!/usr/bin/env -S sh -e\n")),
     ("missing-command", None, lambda: through("set -e\nmigrate || true\nif command -v migrate; then migrate; fi")),
     ("missing-command", None, lambda: through("nvidia-smi")),
+    ("missing-command", None, lambda: through("set -e\nexport place=$(migrate)")),
+    ("missing-command", None, lambda: through("sh -ec 'migrate; echo done' || true")),
+    ("missing-library", "error", broken_shell),
+    ("missing-library", "error", lambda: with_broken_helper("set -e\nplace=$(helper)")),
+    ("missing-library", "error", lambda: with_broken_helper("set -e\nhelper\nhelper || true")),
+    ("missing-library", "warning", lambda: with_broken_helper("helper")),
+    ("missing-library", "warning", lambda: with_broken_helper("set -e\nhelper && helper")),
+    ("missing-library", None, lambda: with_broken_helper("set -e\nplace=$(helper) || place=/")),
     ("unrunnable-command", "error", lambda: script(Owned(SCRIPT, 0o644))),
     ("unrunnable-command", "error", lambda: script(SCRIPT.replace("\n", "\r\n"))),
     ("unrunnable-command", "error", lambda: script(for_arm())),
