@@ -1,0 +1,70 @@
+"""Seeded start scripts call one broken helper. A scan gives an error if, and only if, the real shell then fails.
+
+START_SEEDS=2000 tries more of them.
+"""
+
+import os
+import random
+
+import pytest
+from kit import Image, Owned, scan, verdicts
+from test_start import really_starts
+
+FORMS = [
+    "{a} && {b}",
+    "{a} || {b}",
+    "{a} || true",
+    "{a} || exit 1",
+    "{{ {a}; {b}; }}",
+    "( {a}; {b} )",
+    "x=$( {a} )",
+    "x=$( {a}; {b} )",
+    'export x="$( {a} )"',
+    "echo $( {a} )",
+    "helper | {b}",
+    "if {a}; then {b}; fi",
+    "if ! {{ {a}; }}; then exit 1; fi",
+    "for i in 1 2; do {a}; done",
+    "{{ {a} & }}",
+    "prepare",
+    "/inner.sh",
+]
+BREAKAGES = [
+    lambda image: image,
+    lambda image: image.program("/usr/bin/helper", needs=["libgone.so.1"]),
+    lambda image: image.add("/usr/bin/helper", Owned("#!/bin/sh\n", 0o644)),
+]
+
+
+def random_command(chance, depth):
+    if depth == 0 or chance.random() < 0.3:
+        return chance.choice(["helper", "helper", "echo a", "true"])
+    return chance.choice(FORMS).format(a=random_command(chance, depth - 1), b=random_command(chance, depth - 1))
+
+
+def random_image(chance):
+    shell = chance.choice(["sh", "bash"])
+    options = ["", "set -e", "set -e"] + ["set -eo pipefail", "set -e; shopt -s inherit_errexit"] * (shell == "bash")
+
+    def script(*lines):
+        text = "\n".join([f"#!/usr/bin/{shell}", chance.choice(options), *lines, ""])
+        print(text)
+        return text
+
+    def plain():
+        return random_command(chance, 0)
+
+    lines = [random_command(chance, chance.randint(1, 2)) for _ in range(chance.randint(1, 2))]
+    last = chance.choice(["exec /app/server", "/app/server", f"{plain()} && exec /app/server"])
+    image = Image(["/usr/bin/dash", "/usr/bin/bash"]).link("/usr/bin/sh", "dash").add("/dev/null")
+    image.add("/entry.sh", script(f"prepare() {{ {plain()}; {plain()}; }}", *lines, last))
+    image.add("/inner.sh", script(plain(), plain()))
+    return chance.choice(BREAKAGES)(image).program("/app/server").starts("/entry.sh")
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("seed", range(int(os.environ.get("START_SEEDS", "60"))))
+def test_a_broken_helper_is_an_error_where_it_ends_the_script(seed, tmp_path):
+    image = random_image(random.Random(seed))
+    has_error = any(severity == "error" for severity, _ in verdicts(scan(image.write())))
+    assert has_error != really_starts(image, tmp_path / "root")
