@@ -23,7 +23,7 @@ public:
         for (const WatchedCall& call : graph_.calls) {
             if (call.is_attempted && call.is_exact && opens_library(call)) {
                 steps.emplace(std::pair(call.position, false), [&] { add_call(call); });
-            } else if (call.is_certain && call.is_exact && asks_pathfinder(call)) {
+            } else if (call.is_unhandled && call.is_exact && asks_pathfinder(call)) {
                 steps.emplace(std::pair(call.position, false), [&] { add_pathfinder_call(call); });
             }
         }

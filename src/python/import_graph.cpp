@@ -117,6 +117,8 @@ ImportGraph ImportRun::finish() {
     ahead_.reset();
     Reached certain;
     reach(certain, [](const Unit& from, const Edge& edge) { return from.owner && edge.is_fatal; });
+    Reached unhandled;
+    reach(unhandled, [](const Unit& from, const Edge& edge) { return from.owner && edge.is_unhandled; });
     Reached asked_for = certain;
     reach(asked_for, [](const Unit& from, const Edge& edge) {
         return from.owner && (edge.is_fatal || from.owner->is_application);
@@ -177,6 +179,7 @@ ImportGraph ImportRun::finish() {
         call.module = index_of(unit.owner);
         call.position = position_of(unit);
         call.is_certain = certain.contains(&unit);
+        call.is_unhandled = unhandled.contains(&unit);
         call.is_attempted = unit.is_attempted;
     }
     // For a large application, freeing them takes a third as long as the run.

@@ -50,6 +50,8 @@ struct WatchedCall {
     /// How many modules had started when it runs.
     std::size_t position = 0;
     bool is_certain = false;
+    /// It is certain, but for an `except ModuleNotFoundError` that no import which was seen leads to.
+    bool is_unhandled = false;
     /// The command always makes the call, though perhaps under a handler.
     bool is_attempted = false;
     /// The first literal is the whole of the first argument, not a part of a path.

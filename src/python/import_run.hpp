@@ -48,6 +48,8 @@ private:
     struct Edge {
         Unit* to = nullptr;
         bool is_fatal = false;
+        /// It is fatal, or would be if no statement in its `try` could import a missing module unseen.
+        bool is_unhandled = is_fatal;
     };
 
     /// What may come out of running some code.

@@ -388,6 +388,8 @@ CASES = [
     ("missing-library", "error", "asked of cuda-pathfinder", lambda: asks_pathfinder("load_nvidia_dynamic_lib('cufile')")),
     ("missing-library", None, "asked of cuda-pathfinder, and off the path", lambda: asks_pathfinder("load_nvidia_dynamic_lib('cufile')").library("/opt/gds/libcufile.so.0")),
     ("missing-library", None, "asked of cuda-pathfinder under a guard", lambda: asks_pathfinder("try:\n    load_nvidia_dynamic_lib('cufile')\nexcept RuntimeError:\n    pass")),
+    ("missing-library", "error", "asked of cuda-pathfinder under a guard for modules only", lambda: asks_pathfinder("try:\n    print(1)\n    load_nvidia_dynamic_lib('cufile')\nexcept ModuleNotFoundError:\n    pass")),
+    ("missing-library", None, "asked of cuda-pathfinder after a module that may be missing", lambda: asks_pathfinder("try:\n    if wanted():\n        import absent\n    load_nvidia_dynamic_lib('cufile')\nexcept ModuleNotFoundError:\n    pass")),
     ("missing-library", None, "the driver's, asked of cuda-pathfinder", lambda: asks_pathfinder("load_nvidia_dynamic_lib('nvml')")),
     ("missing-library", "error", "no build of a package's only library loads", lambda: runs(codec(), "import codec")),
     ("missing-library", None, "one build of it loads", lambda: runs(codec().library(f"{SYSTEM}/libavcodec.so.59"), "import codec")),
