@@ -5,6 +5,7 @@ START_SEEDS=2000 tries more of them.
 
 import os
 import random
+import shutil
 
 import pytest
 from kit import Image, Owned, scan, verdicts
@@ -68,3 +69,5 @@ def test_a_broken_helper_is_an_error_where_it_ends_the_script(seed, tmp_path):
     image = random_image(random.Random(seed))
     has_error = any(severity == "error" for severity, _ in verdicts(scan(image.write())))
     assert has_error != really_starts(image, tmp_path / "root")
+    # Thousands of seeds would fill the disk.
+    shutil.rmtree(tmp_path)
