@@ -16,8 +16,8 @@ bool Shell::run_variable_builtin(const Strings& command, const ShellCommand& syn
         if (!arguments.empty() || contains(rest, "--")) state_.arguments = std::move(arguments);
     } else if (name == "shopt") {
         for (const std::string& option : rest) {
-            if (contains(rest, "-s") && is_one_of(option, {"nullglob", "inherit_errexit"}))
-                state_.options.insert(option);
+            const bool is_modelled = is_one_of(option, {"nullglob", "inherit_errexit"});
+            if (contains(rest, "-s") && is_modelled) state_.options.insert(option);
             if (contains(rest, "-u")) state_.options.erase(option);
         }
         if (!contains(rest, "-s") && !contains(rest, "-u")) state_.status.code.reset();
