@@ -112,6 +112,21 @@ void ImportRun::reach(Reached& reached, bool (*follows)(const Unit& from, const 
     }
 }
 
+/// Lists a module once for each importer.
+void ImportRun::list_missing(const MissingModule& module, MissingIndex& missing_at) {
+    const auto [at, is_new] = missing_at.emplace(std::pair(module.name, module.importer), graph_.missing.size());
+    if (is_new) graph_.missing.push_back(module);
+    if (module.is_fatal && !graph_.missing[at->second].is_certain) {
+        graph_.missing[at->second] = module;
+    }
+    const bool is_in_doubt = !module.is_certain && module.mount_point.empty();
+    if (module.is_fatal && is_in_doubt && !python_.standard_library.empty()) {
+        add_unique(
+            graph_.skipped,
+            fmt::format("the module `{}` was not found, but the program changes where Python looks", module.name));
+    }
+}
+
 ImportGraph ImportRun::finish() {
     run_possible();
     ahead_.reset();
@@ -152,24 +167,13 @@ ImportGraph ImportRun::finish() {
                                   .is_application = module->is_application,
                                   .position = position_of(module->unit)});
     }
-    std::map<std::pair<std::string, int>, std::size_t> missing_at;
+    MissingIndex missing_at;
     for (Absence& absence : absences_) {
         if (!all.contains(&absence.unit)) continue;
         absence.module.importer = index_of(all.at(&absence.unit));
         absence.module.is_fatal = certain.contains(&absence.unit);
         absence.module.is_certain &= absence.module.is_fatal;
-        const auto [at, is_new] =
-            missing_at.emplace(std::pair(absence.module.name, absence.module.importer), graph_.missing.size());
-        if (is_new) graph_.missing.push_back(absence.module);
-        if (absence.module.is_fatal && !graph_.missing[at->second].is_certain) {
-            graph_.missing[at->second] = absence.module;
-        }
-        const bool is_in_doubt = !absence.module.is_certain && absence.module.mount_point.empty();
-        if (absence.module.is_fatal && is_in_doubt && !python_.standard_library.empty()) {
-            add_unique(graph_.skipped,
-                       fmt::format("the module `{}` was not found, but the program changes where Python looks",
-                                   absence.module.name));
-        }
+        list_missing(absence.module, missing_at);
     }
     std::ranges::sort(calls_, {}, [&](const Step* step) { return call_units_.at(step).order; });
     for (const Step* step : calls_) {

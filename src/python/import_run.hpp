@@ -175,6 +175,9 @@ private:
     void sweep(Frame& frame, const Steps& steps, bool is_later);
     using Reached = std::unordered_map<const Unit*, const Module*>;
     void reach(Reached& reached, bool (*follows)(const Unit& from, const Edge& edge)) const;
+    /// By name and importer, the place in the graph's list.
+    using MissingIndex = std::map<std::pair<std::string, int>, std::size_t>;
+    void list_missing(const MissingModule& module, MissingIndex& missing_at);
 
     const FileTree& tree_;
     const Python& python_;
