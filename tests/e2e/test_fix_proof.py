@@ -100,7 +100,8 @@ def bases(engines):
 def variables_in(record):
     variables = dict(re.findall(r"^export (\w+)='(.*)'$", record.read_text(), re.MULTILINE))
     assert {"user", "given"} <= variables.keys(), f"the record of step {record.name} is incomplete"
-    return {name: value for name, value in variables.items() if not name.startswith(("HOSTNAME", "INHERITED_"))}
+    variables.pop("HOSTNAME", None)
+    return {name: value for name, value in variables.items() if not name.startswith("INHERITED_")}
 
 
 def build(text, flags=()):
