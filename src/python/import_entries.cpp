@@ -20,8 +20,11 @@ void ImportRun::start_up() {
 
 ImportRun::Frame ImportRun::entry_frame() { return {.module = root_, .unit = root_.unit}; }
 
-void ImportRun::soften_edges(const Frame& frame, std::size_t first) {
-    for (Edge& edge : std::span(frame.unit.edges).subspan(first)) edge = {.to = edge.to};
+void ImportRun::soften_edges(const Frame& frame, std::size_t first, bool is_handled) {
+    for (Edge& edge : std::span(frame.unit.edges).subspan(first)) {
+        edge.is_fatal = false;
+        if (is_handled) edge.is_unhandled = false;
+    }
 }
 
 void ImportRun::run_main(Module& module, bool is_certain) {

@@ -144,11 +144,8 @@ void ImportRun::run_guarded(Frame& frame, const Steps& body, Trouble swallowed) 
         run_step(frame, step);
         const bool is_caught = (swallowed & troubles::load) != 0 ||
                                (swallowed != 0 && (frame.outcome.trouble & (swallowed | troubles::unknown)) != 0);
-        if (is_caught && swallowed == troubles::absent && (frame.outcome.trouble & troubles::absent) == 0) {
-            for (Edge& edge : std::span(frame.unit.edges).subspan(first_edge)) edge.is_fatal = false;
-        } else if (is_caught) {
-            soften_edges(frame, first_edge);
-        }
+        const bool is_handled = swallowed != troubles::absent || (frame.outcome.trouble & troubles::absent) != 0;
+        if (is_caught) soften_edges(frame, first_edge, is_handled);
         // Another exception may have led past the import of the missing module.
         if (is_caught && !catches_absence) frame.outcome.lacks_module = false;
     }

@@ -143,7 +143,7 @@ private:
     void run_main(Module& module, bool is_certain);
     Frame entry_frame();
     /// The edges that the frame has left from this one on are not fatal after all.
-    static void soften_edges(const Frame& frame, std::size_t first);
+    static void soften_edges(const Frame& frame, std::size_t first, bool is_handled = true);
 
     void import_step(Frame& frame, const Step& step);
     void postpone(Frame& frame, const Step& step);
