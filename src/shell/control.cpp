@@ -7,9 +7,9 @@
 namespace imgcheck {
 namespace {
 
-std::string first_word(const ShellCommand& command) {
+std::string_view first_word(const ShellCommand& command) {
     const bool has_one = command.kind == ShellCommand::Kind::simple && !command.words.empty();
-    return has_one ? std::string(bare_text(command.words[0])) : "";
+    return has_one ? bare_text(command.words[0]) : std::string_view();
 }
 
 bool is_block(const ShellCommand& command) {
