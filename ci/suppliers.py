@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes src/packages/suppliers.txt: the Debian and conda-forge package that holds each shared library.
+"""Writes src/model/packages/suppliers.txt: the Debian and conda-forge package that holds each shared library.
 
 Debian's names come from the Contents index of the release that apt is set up for. conda-forge has no index of files,
 so its names come from installing CONDA_PACKAGES and reading the records of all that they bring. Needs micromamba.
@@ -12,7 +12,7 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-TABLE = Path(__file__).resolve().parents[1] / "src/packages/suppliers.txt"
+TABLE = Path(__file__).resolve().parents[1] / "src/model/packages/suppliers.txt"
 # What wheels and conda packages commonly leave to the system.
 CONDA_PACKAGES = ["ffmpeg", "libgl", "libegl", "libgomp", "libsndfile", "libnuma", "rdma-core", "libaio", "libopenblas"]
 CONDA_PACKAGES += ["xorg-libsm", "xorg-libxext", "xorg-libxrender"]

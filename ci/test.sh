@@ -36,7 +36,7 @@ find src kernels tests images -name '*.[ch]pp' -print0 -o -name '*.cu' -print0 -
 shellcheck -x .ci/run ci/*.sh ci/github-action/*.sh
 $tools/ruff format --check -q src tests ci
 $tools/ruff check -q src tests ci
-$tools/mypy src/validate/observe.py src/frameworks/known/*.py ci/*.py
+$tools/mypy src/app/validate/observe.py src/model/frameworks/known/*.py ci/*.py
 
 step 'build'
 cmake --preset default > /dev/null

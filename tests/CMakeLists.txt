@@ -4,7 +4,7 @@ target_include_directories(unit_tests PRIVATE . ${PROJECT_SOURCE_DIR}/kernels)
 target_compile_definitions(unit_tests PRIVATE FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds"
                                               RECORDINGS="${CMAKE_CURRENT_SOURCE_DIR}/recorded")
 target_compile_options(unit_tests PRIVATE -O0)
-target_link_libraries(unit_tests PRIVATE imgcheck_builder)
+target_link_libraries(unit_tests PRIVATE imgcheck_validate)
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(IMGCHECK_SANITIZE MATCHES fuzzer)

@@ -7,6 +7,7 @@
 #include "dockerfile/quotation.hpp"
 #include "dockerfile/splice.hpp"
 #include "support/path.hpp"
+#include "validate/container.hpp"
 
 namespace imgcheck {
 namespace {
@@ -18,14 +19,17 @@ BuildRequest request_from(const Arguments& arguments, const ScanSetup& setup) {
                          .engine_arguments = arguments.all("engine-arg"),
                          .fixes = arguments.has("fix"),
                          .allows_unsafe = arguments.has("unsafe"),
-                         .validates = !arguments.has("no-validate"),
                          .requires_gpu = arguments.has("require-gpu"),
-                         .validate_arguments = forwarded(arguments, {"require", "ignore"}),
-                         .config = config_path(arguments),
-                         .descriptions = description_files(description_directory(arguments)),
                          .fail_on = render_options(arguments, setup.options.policy.fail_on).fail_on,
                          .scan = setup.options,
                          .log = log_line};
+    const ContainerOptions inside{.requires_gpu = request.requires_gpu,
+                                  .arguments = forwarded(arguments, {"require", "ignore"}),
+                                  .config = config_path(arguments),
+                                  .descriptions = description_files(description_directory(arguments))};
+    if (!arguments.has("no-validate")) {
+        request.validate = [inside](const Target& target) { return validate_in_container(target, inside); };
+    }
     for (const std::string& tag : request.tags) Reference::parse(tag);
     for (const std::string flag : {"secret", "network"}) {
         for (const std::string& value : arguments.all(flag)) append(request.engine_arguments, {"--" + flag, value});

@@ -1,4 +1,4 @@
-#include "packages/import_cache.hpp"
+#include "python/import_cache.hpp"
 
 namespace imgcheck {
 

@@ -11,7 +11,6 @@
 #include "support/interrupt.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
-#include "validate/container.hpp"
 
 namespace imgcheck {
 namespace {
@@ -140,7 +139,7 @@ private:
     }
 
     bool validate(const Target& target, std::optional<Validation>& validation) const {
-        if (!request_.validates) return true;
+        if (!request_.validate) return true;
         std::string obstacle;
         if (engine_.name() == "buildah" && Engine::available({"podman"}).empty()) {
             obstacle = "starting a Buildah image takes Podman";
@@ -153,10 +152,7 @@ private:
             request_.log("validation is skipped: " + obstacle);
             return true;
         }
-        validation = validate_in_container(target, {.requires_gpu = request_.requires_gpu,
-                                                    .arguments = request_.validate_arguments,
-                                                    .config = request_.config,
-                                                    .descriptions = request_.descriptions});
+        validation = request_.validate(target);
         validation->target = request_.tags.front();
         return request_.fail_on == "never" || !validation->has_failed();
     }

@@ -14,12 +14,9 @@ struct BuildRequest {
     Strings engine_arguments;
     bool fixes = false;
     bool allows_unsafe = false;
-    bool validates = true;
+    /// Validates the built image in a container. Empty if that is not wanted.
+    std::function<Validation(const Target&)> validate;
     bool requires_gpu = false;
-    /// Passed to `imgcheck validate` in the container.
-    Strings validate_arguments;
-    std::string config;
-    Strings descriptions;
     std::string fail_on;
     ScanOptions scan;
     std::function<void(std::string_view)> log;

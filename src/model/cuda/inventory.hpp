@@ -2,7 +2,7 @@
 
 #include "layer/keep_rules.hpp"
 #include "packages/catalog.hpp"
-#include "packages/import_cache.hpp"
+#include "python/import_cache.hpp"
 #include "packages/packages.hpp"
 
 namespace imgcheck {
