@@ -84,6 +84,18 @@ embed_file(imgcheck_packages supplier_table ${PROJECT_SOURCE_DIR}/src/model/pack
 embed_file(imgcheck_report page_css ${PROJECT_SOURCE_DIR}/src/check/report/page.css)
 file(GLOB known_frameworks CONFIGURE_DEPENDS src/model/frameworks/known/*.toml src/model/frameworks/known/*.py)
 embed_files(imgcheck_frameworks known_frameworks ${known_frameworks})
+# A cached layer is valid only for the code that reduced it. A new file counts as such code until it is left out here.
+foreach(folder base/support base/binary image/layer model/loader model/shell model/packages model/python model/start model/cuda)
+  file(GLOB sources CONFIGURE_DEPENDS src/${folder}/*.[ch]pp)
+  list(APPEND reducers ${sources})
+endforeach()
+list(FILTER reducers EXCLUDE REGEX "/(import_|launch|command|module_finder|resol|unknown)[a-z_]*[.][ch]pp$")
+set(hash_source ${PROJECT_BINARY_DIR}/generated/reducer_source_hash.cpp)
+add_custom_command(OUTPUT ${hash_source} DEPENDS ${reducers} cmake/source_hash.cmake VERBATIM
+                   COMMAND ${CMAKE_COMMAND} "-DSOURCES=${reducers}" -DOUTPUT=${hash_source}
+                           -P ${PROJECT_SOURCE_DIR}/cmake/source_hash.cmake)
+target_sources(imgcheck_layer PRIVATE ${hash_source})
+set_source_files_properties(${hash_source} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_subdirectory(kernels)
 add_dependencies(imgcheck_validate probe)
 embed_file(imgcheck_validate probe_program ${PROJECT_BINARY_DIR}/kernels/probe)

@@ -4,7 +4,7 @@
 
 namespace imgcheck {
 
-/// Raise this whenever the encoding changes, or what is read of an ELF file does. Older entries are then rebuilt.
+/// Of an entry's header. What follows it is tied to the code that wrote it by `KeepRules::signature`.
 constexpr int facts_format_version = 5;
 
 /// A version header and a checksummed zstd frame.

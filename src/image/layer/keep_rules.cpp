@@ -7,6 +7,9 @@
 
 namespace imgcheck {
 
+/// Of the sources that decide what a pass keeps. The build makes it.
+extern const char* const reducer_source_hash;
+
 KeepRules::KeepRules(TextKinds texts, Strings naming_files)
     : texts_(std::move(texts)), naming_files_(std::move(naming_files)) {}
 
@@ -65,9 +68,9 @@ std::string KeepRules::reduce(std::string_view path, std::string_view bytes) con
 bool KeepRules::wants_library_names(std::string_view path) const { return matches_any(naming_files_, base_name(path)); }
 
 std::string KeepRules::signature() const {
-    std::string all = join(naming_files_, "\n");
+    std::string all = reducer_source_hash + join(naming_files_, "\n");
     for (const TextKind& kind : texts_) {
-        all += fmt::format("\n{} {} {} {}", join(kind.names, "/"), kind.largest, kind.start, kind.revision);
+        all += fmt::format("\n{} {} {} {}", join(kind.names, "/"), kind.largest, kind.start, kind.settings);
     }
     return short_digest(all).substr(0, 12);
 }

@@ -21,8 +21,8 @@ struct TextKind {
     /// A larger file is not kept.
     std::uint64_t largest = small_text;
     std::function<std::string(std::string_view bytes)> reduce;
-    /// Must change whenever `reduce` gives something else for the same file, so that cached layers are read again.
-    std::string revision;
+    /// What `reduce` depends on besides its code and the file, so that cached layers are read again if that changes.
+    std::string settings;
     /// If set, a file that starts with this is of the kind whatever its name.
     std::string start;
     /// The result is the file's outline, not its text. A file can have one of each.

@@ -116,7 +116,7 @@ TextKinds package_text_kinds() {
             {{"METADATA", "PKG-INFO"}, large_text, reduce_wheel_metadata},
             {{"*-*-*.json"}, large_text, reduce_conda_record},
             {{}, large_text, reduce_dpkg_status, "", "Package: "},
-            {{"*.list"}, large_text, reduce_dpkg_list, "2"},
+            {{"*.list"}, large_text, reduce_dpkg_list},
             {{"rpmdb.sqlite", "Packages"}, database_size, reduce_rpm_database},
             {{"installed"}, large_text, reduce_apk_database},
             {{"os-release"}, small_text, distribution_names}};

@@ -51,16 +51,16 @@ TextKinds python_text_kinds(const Strings& watched_functions) {
     const auto watched = std::make_shared<const WatchList>(watched_functions);
     const auto outline = [watched](std::string_view bytes) { return outline_of_source(bytes, *watched); };
     const auto script = [outline](std::string_view bytes) { return is_python_script(bytes) ? outline(bytes) : ""; };
-    const std::string revision = "5 " + join(watched->functions, " ");
-    return {{{"*.pth"}, 16 << 10, python_path_lines, "3"},
+    const std::string settings = join(watched->functions, " ");
+    return {{{"*.pth"}, 16 << 10, python_path_lines},
             {{"pyvenv.cfg"}, small_text, environment_settings},
             {{"__editable__*_finder.py"}, small_text, editable_mapping},
             {.names = {"*.py", "*.pyx", "*.pxd"},
              .largest = largest_python_source,
              .reduce = outline,
-             .revision = revision,
+             .settings = settings,
              .is_source = true},
-            {.reduce = script, .revision = revision, .start = "#!", .is_source = true}};
+            {.reduce = script, .settings = settings, .start = "#!", .is_source = true}};
 }
 
 }  // namespace imgcheck

@@ -43,17 +43,17 @@ TextKinds start_text_kinds(const Strings& variables) {
     Strings wanted{"LD_*",   "*PATH",      "CUDA*", "NVIDIA_*",  "NCCL_*",
                    "PYTHON", "PYTHONHOME", "CC",    "*ENV_NAME", "VIRTUAL_ENV"};
     append(wanted, variables);
-    const std::string revision = "2 " + join(wanted, " ");
+    const std::string settings = join(wanted, " ");
     const auto reducer = [&](auto reduce) { return [=](std::string_view bytes) { return reduce(bytes, wanted); }; };
-    return {{{}, small_text, reducer(script_or_first_line), revision, "#!"},
-            {{"passwd"}, small_text, reduce_users, "2"},
+    return {{{}, small_text, reducer(script_or_first_line), settings, "#!"},
+            {{"passwd"}, small_text, reduce_users},
             {{"group"}, small_text, reduce_groups},
-            {{"state"}, small_text, reducer(reduce_conda_state), revision},
+            {{"state"}, small_text, reducer(reduce_conda_state), settings},
             {{"*.sh", "*.bash", "*bashrc", "*profile", ".bash_aliases", ".bash_env", ".bash_login", "bash_env",
               "shinit*", "activate", "env", "*.env"},
              small_text,
              reducer(reduce_shell_script),
-             revision}};
+             settings}};
 }
 
 }  // namespace imgcheck
