@@ -147,6 +147,15 @@ struct ReportedLayer {
     std::string instruction;
 };
 
+/// Something that keeps an image from being proved to start.
+struct OpenQuestion {
+    std::string reason;
+    /// The flag, description or command that would answer it.
+    std::string settled_by;
+
+    bool operator==(const OpenQuestion&) const = default;
+};
+
 struct ImageReport {
     std::string target;
     /// Why it could not be read. The rest is then empty.
@@ -165,6 +174,7 @@ struct ImageReport {
     ReportedFindings findings;
     ReportedFindings ignored;
     Strings skipped;
+    std::vector<OpenQuestion> unproven;
     std::vector<ReportedLayer> layers;
     /// The container of a manifest that it was judged as.
     std::string deployment;
