@@ -33,6 +33,8 @@ def test_stored_reports_come_back_whole():
     for path in (ROOT / "tests/stored").glob("*-1.json"):
         stored = json.loads(path.read_text())
         again = json.loads(run(IMGCHECK, "report", path, "--format", "json", check=False).stdout)
+        for image in again["images"]:
+            del image["verdict"], image["unproven"]
         assert again["images"] == sorted(stored["images"], key=lambda image: image["target"])
 
 

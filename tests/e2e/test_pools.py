@@ -94,7 +94,7 @@ def test_one_command_says_what_breaks_if_a_pool_moves_to_another_driver():
         "L4",
     )
     imgcheck("scan", torch(), forced, *flags, status=0)
-    table = imgcheck("scan", torch(), forced, *flags, "--driver", "580", status=1).stdout.split("\n\n")[-1]
+    table = imgcheck("scan", torch(), forced, *flags, "--driver", "580", status=1).stdout.split("\n\n")[-2]
     rows = [line.split(maxsplit=1) for line in table.splitlines()]
     assert rows == [["Image", "L4"], ["580"], [torch(), "ok"], [forced, "fails: compat driver"]]
     assert "did you mean `T4`" in refusal(torch(), *flags, "--pool", "t4")

@@ -13,6 +13,7 @@ namespace imgcheck {
 namespace {
 
 BuildRequest request_from(const Arguments& arguments, const ScanSetup& setup) {
+    const RenderOptions options = render_options(arguments, setup.options.policy.fail_on, setup.options.policy.strict);
     BuildRequest request{.context = arguments.text("context", "."),
                          .tags = arguments.all("tag"),
                          .engine = arguments.text("engine"),
@@ -20,7 +21,8 @@ BuildRequest request_from(const Arguments& arguments, const ScanSetup& setup) {
                          .fixes = arguments.has("fix"),
                          .allows_unsafe = arguments.has("unsafe"),
                          .requires_gpu = arguments.has("require-gpu"),
-                         .fail_on = render_options(arguments, setup.options.policy.fail_on).fail_on,
+                         .fail_on = options.fail_on,
+                         .is_strict = options.is_strict,
                          .scan = setup.options,
                          .log = log_line};
     const ContainerOptions inside{.requires_gpu = request.requires_gpu,
@@ -59,7 +61,7 @@ int run_build(const Arguments& arguments) {
     const BuildRequest request = request_from(arguments, setup);
     const BuildResult result = build_image(request);
     setup.progress.clear();
-    const RenderOptions options = render_options(arguments, request.fail_on);
+    const RenderOptions options = render_options(arguments, request.fail_on, request.is_strict);
     const bool is_text = arguments.text("format", "text") == "text";
     const auto show = [&](const std::string& text) {
         if (is_text) write_output(text);
@@ -96,7 +98,8 @@ CommandSpec build_command() {
                       {"--engine-arg", "ARGUMENT", "Passed to the engine's build, as in --engine-arg=--no-cache", true},
                       {"--no-validate", "", "Only scans the image, and does not start it"},
                       {"--require-gpu", "", "Fails if validation finds no GPU"},
-                      fail_on_option()};
+                      fail_on_option(),
+                      strict_option()};
     return {"build",
             "Build an image, check it, and tag it only if it passes",
             combined({own, dockerfile_options(), host_options(), policy_options(), report_options(), source_options()}),

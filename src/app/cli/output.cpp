@@ -11,13 +11,15 @@
 
 namespace imgcheck {
 
-RenderOptions render_options(const Arguments& arguments, const std::string& configured_fail_on) {
+RenderOptions render_options(const Arguments& arguments, const std::string& configured_fail_on,
+                             bool is_configured_strict) {
     const Environment environment = Environment::of_this_process();
     const bool suits_terminal =
         isatty(STDOUT_FILENO) && environment.get("NO_COLOR").empty() && environment.get("TERM") != "dumb";
     const std::string color = arguments.text("color", "auto");
     return {color == "always" || (color == "auto" && suits_terminal),
-            arguments.text("fail-on", configured_fail_on.empty() ? "error" : configured_fail_on)};
+            arguments.text("fail-on", configured_fail_on.empty() ? "error" : configured_fail_on),
+            is_configured_strict || arguments.has("strict")};
 }
 
 void check_report_options(const Arguments& arguments) {
@@ -38,7 +40,7 @@ void write_reports(const AnyReport& report, const Arguments& arguments, const Re
     write_output(find_format(arguments.text("format", "text"))(report, options));
     for (const std::string& choice : arguments.all("report")) {
         const std::string path(after(choice, "="));
-        const std::string text = find_format(before(choice, "="))(report, {false, options.fail_on});
+        const std::string text = find_format(before(choice, "="))(report, {false, options.fail_on, options.is_strict});
         if (is_one_of(path, {"-", "/dev/stdout"})) {
             write_output(text);
         } else {

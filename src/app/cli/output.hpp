@@ -9,7 +9,8 @@
 
 namespace imgcheck {
 
-RenderOptions render_options(const Arguments& arguments, const std::string& configured_fail_on = {});
+RenderOptions render_options(const Arguments& arguments, const std::string& configured_fail_on = {},
+                             bool is_configured_strict = false);
 
 /// Fails on a bad --format or --report, which is best known before the work is done.
 void check_report_options(const Arguments& arguments);

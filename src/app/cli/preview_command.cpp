@@ -42,9 +42,9 @@ int run_preview(const Arguments& arguments) {
     Report report{arguments.has("text-only") ? text_reports(arguments, scan) : image_reports(arguments, scan, context)};
     setup.progress.clear();
     if (baseline) log_notes(apply_baseline(report, *baseline));
-    const RenderOptions options = render_options(arguments, setup.options.policy.fail_on);
+    const RenderOptions options = render_options(arguments, setup.options.policy.fail_on, setup.options.policy.strict);
     write_reports(report, arguments, options);
-    return exit_status_of(report, options.fail_on);
+    return exit_status_of(report, options.fail_on, options.is_strict);
 }
 
 }  // namespace
@@ -53,7 +53,8 @@ CommandSpec preview_command() {
     const Options own{{"context", "DIR", "The build context (default: this directory)"},
                       {"--text-only", "", "Checks only the Dockerfile's text, with no base image and no network"},
                       baseline_option(),
-                      fail_on_option()};
+                      fail_on_option(),
+                      strict_option()};
     return {"preview",
             "Give the verdict before the build, from the Dockerfile and the lock file",
             combined({own, preview_options(), surroundings_options(), dockerfile_options(), host_options(),

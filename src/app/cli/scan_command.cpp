@@ -68,12 +68,12 @@ int run_scan(const Arguments& arguments) {
     setup.progress.clear();
     if (shard) report.shards = {*shard};
     if (baseline) log_notes(apply_baseline(report, *baseline));
-    const RenderOptions options = render_options(arguments, setup.options.policy.fail_on);
+    const RenderOptions options = render_options(arguments, setup.options.policy.fail_on, setup.options.policy.strict);
     write_reports(report, arguments, options);
     for (const ImageReport& image : report.images) {
         if (image.error) log_line("imgcheck: " + *image.error);
     }
-    return exit_status_of(report, options.fail_on);
+    return exit_status_of(report, options.fail_on, options.is_strict);
 }
 
 }  // namespace
@@ -84,7 +84,8 @@ CommandSpec scan_command() {
         {"--targets", "FILE", "More images, one on each line"},
         {"--shard", "I/N", "Scans only the Ith of N parts of the list, counting from 1"},
         baseline_option(),
-        fail_on_option()};
+        fail_on_option(),
+        strict_option()};
     return {"scan",
             "Find what will fail to load, without a GPU and without running the image",
             combined({own, surroundings_options(), host_options(), policy_options(), report_options(),

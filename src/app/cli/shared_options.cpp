@@ -59,6 +59,8 @@ Option fail_on_option() {
     return {"--fail-on", "error|warning|never", "What makes the exit status 1 (default: error)"};
 }
 
+Option strict_option() { return {"--strict", "", "Also fails an image that is unproven"}; }
+
 Option baseline_option() { return {"--baseline", "FILE", "An earlier JSON report, whose findings do not fail"}; }
 
 Options report_options() {

@@ -16,6 +16,7 @@ Options dockerfile_options();
 Options report_options();
 Option color_option();
 Option fail_on_option();
+Option strict_option();
 Option baseline_option();
 Options combined(std::initializer_list<Options> groups);
 

@@ -33,7 +33,7 @@ public:
             image.target.text = request_.tags.front();
             const Scan scan(std::move(image), options_);
             BuildResult result{.report = {{report_on(scan, options_)}}, .source = options_.dockerfile.text};
-            if (exit_status_of(result.report, request_.fail_on) == exit_status::clean) {
+            if (exit_status_of(result.report, request_.fail_on, request_.is_strict) == exit_status::clean) {
                 result.is_tagged = validate(target, result.report.validation);
                 for (const std::string& tag : result.is_tagged ? request_.tags : Strings()) {
                     engine_.require({"tag", target.location, tag});

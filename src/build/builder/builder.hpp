@@ -18,6 +18,8 @@ struct BuildRequest {
     std::function<Validation(const Target&)> validate;
     bool requires_gpu = false;
     std::string fail_on;
+    /// An unproven image is not tagged.
+    bool is_strict = false;
     ScanOptions scan;
     std::function<void(std::string_view)> log;
 };

@@ -3,6 +3,7 @@
 #include "report/codec.hpp"
 
 #include "support/json_fields.hpp"
+#include "support/lists.hpp"
 #include "support/prose.hpp"
 #include "support/text_file.hpp"
 #include "support/version.hpp"
@@ -13,6 +14,8 @@ namespace imgcheck {
 static Strings json_names(Severity) { return {"note", "warning", "error"}; }
 
 static Strings json_names(Status) { return {"passed", "failed", "skipped"}; }
+
+static Strings json_names(Verdict) { return {"passed", "unproven", "failed"}; }
 
 static Strings json_names(Support) { return {"no", "partial", "unknown", "yes"}; }
 
@@ -134,14 +137,25 @@ static void list_fields(auto& fields, ReportedLayer& layer) {
     fields.required("instruction", layer.instruction);
 }
 
+static void list_fields(auto& fields, OpenQuestion& question) {
+    fields.required("reason", question.reason);
+    fields.required("settled_by", question.settled_by);
+}
+
 static void list_fields(auto& fields, ImageReport& image) {
     fields.required("target", image.target);
+    // It follows from the other fields, so what is read is only checked.
+    Verdict verdict = verdict_of(image);
+    fields.usual("verdict", verdict);
     fields.sparse("error", image.error);
     if (image.error) {
         fields.required("cuda", image.cuda);
         fields.required("findings", image.findings);
+        std::vector<OpenQuestion> unread{{"the image could not be read", "a scan that can read it"}};
+        fields.usual("unproven", unread);
         return;
     }
+    withhold_pool_passes(image);
     fields.usual("platform", image.platform);
     fields.usual("host", image.host);
     fields.required("cuda", image.cuda);
@@ -152,6 +166,7 @@ static void list_fields(auto& fields, ImageReport& image) {
     fields.required("findings", image.findings);
     fields.usual("ignored", image.ignored);
     fields.usual("skipped", image.skipped);
+    fields.usual("unproven", image.unproven);
     fields.usual("layers", image.layers);
     fields.sparse("deployment", image.deployment);
     fields.sparse("pools", image.pools);
@@ -220,6 +235,20 @@ static void list_fields(auto& fields, FixReport& report) {
 }
 // NOLINTEND(misc-use-anonymous-namespace)
 
+namespace {
+
+/// An image passes only if the scan that wrote the report said so.
+void doubt_unless_passed(ImageReport& image, const std::string& stored_verdict) {
+    if (image.error) return;
+    if (stored_verdict.empty()) {
+        add_unique(image.unproven, {"the report is from a release that gave no verdict", "a new scan of the image"});
+    } else if (stored_verdict != "passed" && verdict_of(image) == Verdict::passed) {
+        image.unproven.push_back({"the report does not say why the image did not pass", "a new scan of the image"});
+    }
+}
+
+}  // namespace
+
 std::string encode_report(AnyReport report) {
     return std::visit([](auto& one) { return FieldWriter::encode(one).pretty(); }, report);
 }
@@ -239,6 +268,9 @@ Report read_report(const std::string& path) {
         if (document["schema_version"].number() == 0) fail("there is no schema version 0");
     } catch (const Error& error) {
         fail("{} is not a report of `imgcheck scan --format json`: {}", path, error.what());
+    }
+    for (std::size_t index = 0; const Json& stored : document["images"].items()) {
+        doubt_unless_passed(report.images.at(index++), stored["verdict"].text());
     }
     return report;
 }

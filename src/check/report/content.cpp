@@ -4,6 +4,7 @@
 
 #include "cuda/host.hpp"
 #include "report/lineage.hpp"
+#include "report/results.hpp"
 #include "support/sha256.hpp"
 
 namespace imgcheck {
@@ -24,10 +25,24 @@ ShownImage image_of_validation(const Validation& validation) {
     return image;
 }
 
+ReportedFindings questions_of(const ImageReport& image) {
+    if (exit_status_of(image.findings, "error") != exit_status::clean) return {};
+    ReportedFindings questions;
+    for (const auto& [reason, settled_by] : image.unproven) {
+        questions.push_back({.rule = "unproven",
+                             .severity = Severity::warning,
+                             .message = reason,
+                             .help = settled_by,
+                             .fingerprint = "unproven " + reason});
+    }
+    return questions;
+}
+
 ShownImages images_of_scan(const Report& report) {
     ShownImages images;
     for (const ImageReport& image : report.images) {
-        images.push_back({image});
+        images.push_back({image, std::nullopt, questions_of(image)});
+        withhold_pool_passes(images.back());
         if (image.error) images.back().findings.push_back(failure_finding("unreadable-image", "", *image.error));
     }
     for (const std::string& gap : report.gaps) {
@@ -107,9 +122,11 @@ ShownImages images_of(const AnyReport& report) {
     for (ShownImage& image : images) {
         const std::string lineage = lineage_of(image.target).name + image.deployment;
         if (!image.deployment.empty()) image.target += fmt::format(" as {}", image.deployment);
-        for (ReportedFinding& finding : image.findings) {
-            const std::string identity = lineage + " " + finding.fingerprint;
-            finding.fingerprint = short_digest(fmt::format("{} {}", identity, occurrences[identity]++));
+        for (ReportedFindings* list : {&image.findings, &image.questions}) {
+            for (ReportedFinding& finding : *list) {
+                const std::string identity = lineage + " " + finding.fingerprint;
+                finding.fingerprint = short_digest(fmt::format("{} {}", identity, occurrences[identity]++));
+            }
         }
     }
     return images;
@@ -117,7 +134,8 @@ ShownImages images_of(const AnyReport& report) {
 
 std::string summary_of(const ShownImage& image) {
     if (image.validation) return image.validation->summary;
-    if (image.error) return "could not be read";
+    std::string text = fmt::format("{}: ", verdict_name(verdict_of(image)));
+    if (image.error) return text + "could not be read";
     const auto count_with = [&](const auto& test) {
         return static_cast<std::size_t>(std::ranges::count_if(image.findings, test));
     };
@@ -126,13 +144,47 @@ std::string summary_of(const ShownImage& image) {
     const std::size_t fixable = count_with([](const ReportedFinding& one) { return one.fix.has_value(); });
     const std::size_t known =
         count_with([](const ReportedFinding& one) { return one.is_in_baseline() && one.severity != Severity::note; });
-    std::string text = errors == 0 ? "no errors" : counted(errors, "error");
+    text += errors == 0 ? "no errors" : counted(errors, "error");
     if (warnings > 0) text += ", " + counted(warnings, "warning");
     if (fixable > 0) text += fmt::format(" ({} fixable with `imgcheck fix`)", fixable);
     if (known > 0) text += fmt::format(", {} in the baseline", known);
     if (!image.ignored.empty()) text += fmt::format(", {} ignored", image.ignored.size());
+    if (!image.questions.empty()) text += ", " + counted(image.questions.size(), "open question");
     if (!image.skipped.empty()) text += fmt::format(", {} skipped", counted(image.skipped.size(), "check"));
     return text;
+}
+
+std::string summary_of(const ShownImages& images) {
+    Strings counts;
+    for (const Verdict verdict : {Verdict::failed, Verdict::unproven, Verdict::passed}) {
+        const auto count = static_cast<std::size_t>(std::ranges::count(images, verdict, verdict_of));
+        if (count == 0) continue;
+        counts.push_back(fmt::format("{} {}", counts.empty() ? counted(count, "image") : std::to_string(count),
+                                     verdict_name(verdict)));
+    }
+    return fmt::format("{}: {}", verdict_name(worst_verdict(images)), join(counts, ", "));
+}
+
+Verdict worst_verdict(const ShownImages& images) {
+    Verdict worst = Verdict::passed;
+    for (const ShownImage& image : images) worst = std::max(worst, verdict_of(image));
+    return worst;
+}
+
+ReportedFindings remarks_on(const ShownImage& image, const RenderOptions& options) {
+    ReportedFindings remarks = image.findings;
+    for (ReportedFinding question : image.questions) {
+        question.message = "unproven: " + question_account(question);
+        question.help.clear();
+        if (requires_proof(options.fail_on, options.is_strict)) question.severity = Severity::error;
+        remarks.push_back(std::move(question));
+    }
+    return remarks;
+}
+
+std::string question_account(const ReportedFinding& question) {
+    return question.help.empty() ? question.message
+                                 : fmt::format("{}; settled by: {}", question.message, question.help);
 }
 
 Strings details_of(const ReportedFinding& finding) {

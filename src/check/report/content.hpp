@@ -14,6 +14,8 @@ using Table = std::vector<Strings>;
 struct ShownImage : ImageReport {
     /// Set for a result of `validate`.
     std::optional<Validation> validation;
+    /// The open questions, as warnings whose help says what settles them. A new error leaves them moot, and this empty.
+    ReportedFindings questions;
 };
 
 using ShownImages = std::vector<ShownImage>;
@@ -23,8 +25,15 @@ using ShownImages = std::vector<ShownImage>;
 /// from all others, also across images, and stays the same under a new tag.
 ShownImages images_of(const AnyReport& report);
 
-/// "1 error (1 fixable with `imgcheck fix`), 2 checks skipped".
+/// "failed: 1 error (1 fixable with `imgcheck fix`), 2 checks skipped".
 std::string summary_of(const ShownImage& image);
+/// "failed: 1 image failed, 2 unproven, 5 passed".
+std::string summary_of(const ShownImages& images);
+Verdict worst_verdict(const ShownImages& images);
+/// The findings and then the open questions, for formats that are one list of remarks.
+ReportedFindings remarks_on(const ShownImage& image, const RenderOptions& options);
+/// The reason and what settles it, on one line.
+std::string question_account(const ReportedFinding& question);
 /// The chain, notes, help and command as plain lines.
 Strings details_of(const ReportedFinding& finding);
 /// "load PyTorch 2.5.1".

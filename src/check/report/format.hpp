@@ -10,6 +10,8 @@ struct RenderOptions {
     bool color = false;
     /// Findings at or above this fail: "error", "warning" or "never".
     std::string fail_on = "error";
+    /// Open questions fail too.
+    bool is_strict = false;
 };
 
 // One file each.

@@ -15,10 +15,10 @@ std::string command_property(std::string_view text) {
 
 }  // namespace
 
-std::string render_github(const AnyReport& report, const RenderOptions&) {
+std::string render_github(const AnyReport& report, const RenderOptions& options) {
     std::string out;
     for (const ShownImage& image : images_of(report)) {
-        for (const ReportedFinding& finding : image.findings) {
+        for (const ReportedFinding& finding : remarks_on(image, options)) {
             const bool is_notice = finding.is_in_baseline() || finding.severity == Severity::note;
             const SourceLocation place = place_of(finding);
             out += fmt::format(
@@ -28,6 +28,9 @@ std::string render_github(const AnyReport& report, const RenderOptions&) {
             for (const std::string& detail : details_of(finding)) out += "%0A" + command_data(detail);
             out += '\n';
         }
+        if (image.validation) continue;
+        out += fmt::format("::notice title={}::{}\n", command_property("verdict in " + image.target),
+                           command_data(summary_of(image)));
     }
     return out;
 }

@@ -1,12 +1,12 @@
-// GitLab's code quality report.
+// GitLab's code quality report. Whatever it lists counts as a defect, so it has no entry for a pass.
 #include "report/content.hpp"
 
 namespace imgcheck {
 
-std::string render_gitlab(const AnyReport& report, const RenderOptions&) {
+std::string render_gitlab(const AnyReport& report, const RenderOptions& options) {
     Json::Array issues;
     for (const ShownImage& image : images_of(report)) {
-        for (const ReportedFinding& finding : image.findings) {
+        for (const ReportedFinding& finding : remarks_on(image, options)) {
             const char* lesser = finding.severity == Severity::warning ? "minor" : "info";
             const SourceLocation place = place_of(finding);
             issues.emplace_back(Json::Object{

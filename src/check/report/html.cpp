@@ -74,6 +74,12 @@ std::string html_finding(const ReportedFinding& finding) {
     return out + "</div>\n";
 }
 
+std::string html_question(const ReportedFinding& question) {
+    return fmt::format("<div class=\"card finding unproven\">\n<p>{}</p>\n<p><b>{}</b></p>\n{}</div>\n",
+                       toned("unproven", "open question"), html_text(question.message),
+                       question.help.empty() ? "" : fmt::format("<p>Settled by: {}</p>\n", html_text(question.help)));
+}
+
 /// A row for each copy of a library, and a column for each program.
 Table loading_table(const ShownImage& image) {
     std::vector<const ReportedProgram*> programs;
@@ -160,11 +166,11 @@ std::string html_affinity(const ShownImage& image) {
 }
 
 std::string html_image(const ShownImage& image) {
-    std::string out =
-        fmt::format("<h2>{}</h2>\n<p>{}</p>\n", escape_markup(image.target),
-                    toned(count_of(image.findings, Severity::error) > 0 ? "error" : "passed", summary_of(image)));
+    std::string out = fmt::format("<h2>{}</h2>\n<p>{}</p>\n", escape_markup(image.target),
+                                  toned(verdict_name(verdict_of(image)), summary_of(image)));
     if (image.validation) return out + html_section("Stages", escaped(stage_table(*image.validation)));
     for (const ReportedFinding& finding : image.findings) out += html_finding(finding);
+    for (const ReportedFinding& question : image.questions) out += html_question(question);
     for (const std::string& check : image.skipped) {
         out += "<p class=\"faint\">Skipped: " + html_text(check) + "</p>\n";
     }
@@ -177,7 +183,10 @@ std::string html_image(const ShownImage& image) {
 
 std::string render_html(const AnyReport& report, const RenderOptions&) {
     const ShownImages images = images_of(report);
-    std::string body = html_pools(PoolTable(images)) + html_section("Images", escaped(summary_table(images)));
+    std::string body;
+    if (images.size() > 1)
+        body = fmt::format("<p>{}</p>\n", toned(verdict_name(worst_verdict(images)), summary_of(images)));
+    body += html_pools(PoolTable(images)) + html_section("Images", escaped(summary_table(images)));
     for (const ShownImage& image : images) body += html_image(image);
     return fmt::format(
         R"(<!doctype html>

@@ -30,6 +30,11 @@ std::vector<TestCase> test_cases(const ShownImage& image, const RenderOptions& o
             fmt::format("{}: {}", finding.rule, finding.message), image.error ? "error" : outcome, {finding.message}});
         append(added.text, details_of(finding));
     }
+    for (const ReportedFinding& question : image.questions) {
+        cases.push_back({"unproven: " + question.message,
+                         requires_proof(options.fail_on, options.is_strict) ? "failure" : "skipped",
+                         {question_account(question)}});
+    }
     for (const ReportedPool& pool : image.pools) {
         if (pool.status == PoolStatus::excluded) continue;
         const bool fails = std::ranges::any_of(image.findings, [&](const ReportedFinding& finding) {
@@ -41,7 +46,7 @@ std::vector<TestCase> test_cases(const ShownImage& image, const RenderOptions& o
                          {cell_of(pool).text}});
     }
     for (const std::string& check : image.skipped) cases.push_back({check, "skipped", {check}});
-    if (count_of(image.findings, Severity::error) == 0) cases.push_back({"no errors"});
+    if (verdict_of(image) == Verdict::passed) cases.push_back({"no errors", "system-out", {summary_of(image)}});
     return cases;
 }
 
@@ -55,6 +60,10 @@ std::string render_junit(const AnyReport& report, const RenderOptions& options) 
         const auto count = [&](const char* outcome) { return std::ranges::count(cases, outcome, &TestCase::outcome); };
         out += fmt::format("  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n",
                            target, cases.size(), count("failure"), count("error"), count("skipped"));
+        if (!image.validation) {
+            out += fmt::format("    <properties><property name=\"verdict\" value=\"{}\"/></properties>\n",
+                               verdict_name(verdict_of(image)));
+        }
         Strings names;
         for (auto& [name, outcome, text] : cases) {
             names.push_back(name);

@@ -52,14 +52,18 @@ std::string markdown_finding(const ReportedFinding& finding) {
 
 std::string render_markdown(const AnyReport& report, const RenderOptions&) {
     const ShownImages images = images_of(report);
-    std::string out =
-        "## imgcheck\n\n" + markdown_table(plain_table(PoolTable(images))) + markdown_table(summary_table(images));
+    std::string out = "## imgcheck\n\n";
+    if (images.size() > 1) out += fmt::format("**{}**\n\n", summary_of(images));
+    out += markdown_table(plain_table(PoolTable(images))) + markdown_table(summary_table(images));
     for (const ShownImage& image : images) {
         out += fmt::format("### {}\n\n**{}**\n\n", escape_markdown(image.target), escape_markdown(summary_of(image)));
         out += markdown_table(image.validation ? stage_table(*image.validation) : inventory_table(image));
         if (image.validation) continue;
         for (const std::string& sentence : needs_of(image)) out += escape_markdown(sentence) + "\n\n";
         for (const ReportedFinding& finding : image.findings) out += markdown_finding(finding);
+        for (const ReportedFinding& question : image.questions) {
+            out += "- **open question**: " + escape_markdown(question_account(question)) + "\n";
+        }
         for (const std::string& check : image.skipped) out += "- skipped: " + escape_markdown(check) + "\n";
         out += "\n";
         if (const Strings affinity = needed_affinity(image); !affinity.empty()) {

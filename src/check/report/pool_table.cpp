@@ -51,7 +51,8 @@ Strings needed_affinity(const ImageReport& image) {
     const auto has_status = [&](PoolStatus status) {
         return std::ranges::count(image.pools, status, &ReportedPool::status) > 0;
     };
-    const bool has_choice = has_status(PoolStatus::passed) || has_status(PoolStatus::warning);
+    const bool has_choice = has_status(PoolStatus::passed) || has_status(PoolStatus::warning) ||
+                            std::ranges::count(image.pools, unproven_start, &ReportedPool::reason) > 0;
     return has_choice && has_status(PoolStatus::failed) ? image.affinity : Strings();
 }
 

@@ -4,6 +4,25 @@
 
 namespace imgcheck {
 
+Verdict verdict_of(const ImageReport& image) {
+    if (image.error) return Verdict::unproven;
+    if (count_of(image.findings, Severity::error) > 0) return Verdict::failed;
+    return image.unproven.empty() ? Verdict::passed : Verdict::unproven;
+}
+
+std::string_view verdict_name(Verdict verdict) {
+    if (verdict == Verdict::passed) return "passed";
+    return verdict == Verdict::failed ? "failed" : "unproven";
+}
+
+void withhold_pool_passes(ImageReport& image) {
+    for (ReportedPool& pool : image.pools) {
+        if (image.unproven.empty() || pool.status != PoolStatus::passed) continue;
+        pool.status = PoolStatus::unknown;
+        pool.reason = unproven_start;
+    }
+}
+
 std::string_view status_name(Status status) {
     if (status == Status::passed) return "passed";
     return status == Status::failed ? "failed" : "skipped";

@@ -183,6 +183,19 @@ struct ImageReport {
     Strings affinity;
 };
 
+/// Best first.
+enum class Verdict : std::uint8_t { passed, unproven, failed };
+
+/// An error fails an image even if the baseline has it. One that could not be read is unproven.
+Verdict verdict_of(const ImageReport& image);
+std::string_view verdict_name(Verdict verdict);
+
+/// The reason of a pool that would have passed, had the image no open questions.
+constexpr std::string_view unproven_start = "start unproven";
+
+/// An open question holds in every pool, so it makes those that passed unknown.
+void withhold_pool_passes(ImageReport& image);
+
 enum class Status : std::uint8_t { passed, failed, skipped };
 
 std::string_view status_name(Status status);

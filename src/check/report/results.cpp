@@ -60,15 +60,21 @@ bool is_failing(const ReportedFinding& finding, std::string_view fail_on) {
     return threshold && finding.severity >= *threshold && !finding.is_in_baseline();
 }
 
+bool requires_proof(std::string_view fail_on, bool is_strict) { return is_strict && fail_on != "never"; }
+
 int exit_status_of(const ReportedFindings& findings, std::string_view fail_on) {
     const auto fails = [&](const ReportedFinding& finding) { return is_failing(finding, fail_on); };
     return std::ranges::any_of(findings, fails) ? exit_status::findings : exit_status::clean;
 }
 
-int exit_status_of(const Report& report, std::string_view fail_on) {
+int exit_status_of(const Report& report, std::string_view fail_on, bool is_strict) {
     int status = report.gaps.empty() ? exit_status::clean : exit_status::failure;
     for (const ImageReport& image : report.images) {
         status = std::max(status, image.error ? exit_status::failure : exit_status_of(image.findings, fail_on));
+        // Not by the verdict: an error in the baseline would then excuse every open question.
+        if (requires_proof(fail_on, is_strict) && !image.unproven.empty()) {
+            status = std::max(status, exit_status::findings);
+        }
     }
     return status;
 }

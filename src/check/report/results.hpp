@@ -17,7 +17,9 @@ Report merge_reports(const std::vector<Report>& reports);
 
 /// `fail_on` is "error", "warning" or "never". Empty means "error".
 bool is_failing(const ReportedFinding& finding, std::string_view fail_on);
+/// Whether an open question fails.
+bool requires_proof(std::string_view fail_on, bool is_strict);
 int exit_status_of(const ReportedFindings& findings, std::string_view fail_on);
-int exit_status_of(const Report& report, std::string_view fail_on);
+int exit_status_of(const Report& report, std::string_view fail_on, bool is_strict);
 
 }  // namespace imgcheck

@@ -49,13 +49,24 @@ Json sarif_result(const ShownImage& image, const ReportedFinding& finding) {
     return result;
 }
 
+Json sarif_verdicts(const ShownImages& images) {
+    Json::Array each;
+    for (const ShownImage& image : images) {
+        each.emplace_back(
+            Json::Object{{"target", printable(image.target)}, {"verdict", verdict_name(verdict_of(image))}});
+    }
+    return Json::Object{{"verdict", verdict_name(worst_verdict(images))}, {"images", std::move(each)}};
+}
+
 }  // namespace
 
-std::string render_sarif(const AnyReport& report, const RenderOptions&) {
+std::string render_sarif(const AnyReport& report, const RenderOptions& options) {
     Strings names;
     for (const Rule& rule : all_rules()) names.emplace_back(rule.name);
-    const ShownImages images = images_of(report);
-    for (const ShownImage& image : images) {
+    ShownImages images = images_of(report);
+    const Json verdicts = sarif_verdicts(images);
+    for (ShownImage& image : images) {
+        image.findings = remarks_on(image, options);
         for (const ReportedFinding& finding : image.findings) add_unique(names, finding.rule);
     }
     Json::Array results;
@@ -72,7 +83,8 @@ std::string render_sarif(const AnyReport& report, const RenderOptions&) {
     for (const std::string& name : names) rules.push_back(sarif_rule(name));
     const Json driver =
         Json::Object{{"name", "imgcheck"}, {"version", imgcheck_version()}, {"rules", std::move(rules)}};
-    const Json run = Json::Object{{"tool", Json::Object{{"driver", driver}}}, {"results", std::move(results)}};
+    Json run = Json::Object{{"tool", Json::Object{{"driver", driver}}}, {"results", std::move(results)}};
+    if (std::holds_alternative<Report>(report)) run.at("properties") = verdicts;
     return Json(Json::Object{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
                              {"version", "2.1.0"},
                              {"runs", Json::Array{run}}})

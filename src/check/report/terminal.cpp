@@ -15,7 +15,7 @@ std::size_t columns_of(std::string_view text) {
 std::string Terminal::styled(std::string_view style, std::string_view text) const {
     static const std::map<std::string_view, std::string_view> codes{
         {"error", "1;31"}, {"failed", "1;31"}, {"warning", "1;33"}, {"skipped", "33"}, {"note", "1;36"},
-        {"help", "1;32"},  {"passed", "32"},   {"strong", "1"},     {"faint", "2"}};
+        {"help", "1;32"},  {"passed", "32"},   {"strong", "1"},     {"faint", "2"},    {"unproven", "1;33"}};
     return color_ && codes.contains(style) && !text.empty()
                ? fmt::format("\x1b[{}m{}\x1b[0m", codes.at(style), printable(text))
                : printable(text);

@@ -9,7 +9,8 @@ class Terminal {
 public:
     explicit Terminal(bool color) : color_(color) {}
 
-    /// A line of a styled label and plain text. The style is a severity, a stage's status, "strong", "faint" or "help".
+    /// A line of a styled label and plain text. The style is a severity, a verdict, a stage's status, "strong", "faint"
+    /// or "help".
     void line(std::string_view style, std::string_view label, std::string_view text = {});
     void plain(std::string_view text) { line("", "", text); }
     /// A blank line, unless there is one already.

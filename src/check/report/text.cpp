@@ -26,13 +26,20 @@ void write_scan(Terminal& out, const ShownImage& image) {
         out.line("faint", "ignored", fmt::format(": {} ({})", finding.rule, finding.reason));
     }
     for (const std::string& check : image.skipped) out.line("faint", "skipped", ": " + check);
+    for (const ReportedFinding& question : image.questions) {
+        out.line("unproven", "open question", ": " + question.message);
+        if (!question.help.empty()) out.line("help", "  settled by", ": " + question.help);
+    }
 }
+
+std::string_view style_of(Verdict verdict) { return verdict == Verdict::passed ? "help" : verdict_name(verdict); }
 
 }  // namespace
 
 std::string render_text(const AnyReport& report, const RenderOptions& options) {
     Terminal out(options.color);
     const ShownImages images = images_of(report);
+    const PoolTable pools(images);
     for (const ShownImage& image : images) {
         out.gap();
         out.line("strong", image.target, !image.platform.empty() ? " (" + image.platform + ")" : "");
@@ -43,11 +50,19 @@ std::string render_text(const AnyReport& report, const RenderOptions& options) {
         } else {
             write_scan(out, image);
         }
-        out.line(count_of(image.findings, Severity::error) > 0 ? "error" : "help", summary_of(image));
+        if (images.size() == 1 && !pools.rows.empty()) {
+            out.table(pools);
+            out.gap();
+        }
+        out.line(style_of(verdict_of(image)), summary_of(image));
     }
-    if (images.size() > 1) out.gap();
-    out.table(summary_table(images));
-    out.table(PoolTable(images));
+    if (images.size() > 1) {
+        out.gap();
+        out.table(summary_table(images));
+        out.table(pools);
+        out.gap();
+        out.line(style_of(worst_verdict(images)), summary_of(images));
+    }
     return images.empty() ? "No images.\n" : out.take();
 }
 

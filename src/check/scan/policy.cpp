@@ -73,13 +73,15 @@ bool names_pool(const Strings& patterns, const std::string& pool) {
 
 Policy Policy::parse(std::string_view toml, const std::string& file) {
     const auto top = SettingsTable::parse(
-        toml, file, {"version", "fail_on", "require", "host", "severity", "ignore", "workload", "scope", "pool"});
+        toml, file,
+        {"version", "fail_on", "strict", "require", "host", "severity", "ignore", "workload", "scope", "pool"});
     top.check_version(policy_format_version);
     Policy policy;
     policy.fail_on = top.text("fail_on");
     if (!is_one_of(policy.fail_on, {"", "error", "warning", "never"})) {
         top.refuse(R"(`fail_on` must be "error", "warning" or "never")");
     }
+    policy.strict = top.flag("strict");
     const auto add = [&](const SettingsTable& table, PolicyScope scope) {
         try {
             policy.add(std::move(scope));

@@ -44,6 +44,8 @@ public:
 
     /// "error", "warning", "never", or empty.
     std::string fail_on;
+    /// An unproven image fails.
+    bool strict = false;
     Pools pools;
     /// From `[host]`, for what a pool does not say.
     Host pool_defaults;
