@@ -10,6 +10,9 @@ inputs:
   arguments:
     description: More arguments for `imgcheck scan`, one on each line
     default: ''
+  strict:
+    description: Whether an unproven image fails the job, `true` or `false`
+    default: 'true'
   sarif:
     description: Where to write the SARIF report
     default: imgcheck.sarif
@@ -31,6 +34,7 @@ runs:
         IMAGE: ${{ inputs.image }}
         DOCKERFILE: ${{ inputs.dockerfile }}
         MORE_ARGUMENTS: ${{ inputs.arguments }}
+        STRICT: ${{ inputs.strict }}
         SARIF: ${{ inputs.sarif }}
         RELEASES: ${{ inputs.releases }}
         ACTION_REPOSITORY: ${{ github.action_repository }}

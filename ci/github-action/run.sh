@@ -8,6 +8,7 @@ imgcheck=$("$(dirname "$0")/install.sh" "$home")
 
 arguments=(--report "sarif=$SARIF" --report "markdown=$home/summary.md")
 [[ -z $DOCKERFILE ]] || arguments+=(--file "$DOCKERFILE")
+[[ ${STRICT:-} == false || $MORE_ARGUMENTS == *--strict* ]] || arguments+=(--strict)
 # These take one value, so the workflow's own replace them.
 [[ $MORE_ARGUMENTS == *--cache-dir* ]] || arguments+=(--cache-dir "$home/cache")
 [[ $MORE_ARGUMENTS == *--format* ]] || arguments+=(--format github)

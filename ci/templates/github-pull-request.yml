@@ -37,7 +37,7 @@ jobs:
           # If the target branch cannot be previewed, the pull request is judged alone.
           if ((status == 2)); then
             status=0
-            "$imgcheck" preview "${flags[@]}" > "$result" || status=$?
+            "$imgcheck" preview --strict "${flags[@]}" > "$result" || status=$?
           fi
           ((status != 2)) || echo 'imgcheck could not preview the image. The log of the job says why.' > "$result"
           cat "$result" >> "$GITHUB_STEP_SUMMARY"

@@ -18,6 +18,7 @@ jobs:
         with:
           image: docker-daemon:app
           dockerfile: Dockerfile
+          strict: true
           arguments: |
             --gpu=H100
             --driver=535

@@ -14,7 +14,7 @@ imgcheck:
       export DOCKER_AUTH_CONFIG="{\"auths\": {\"$CI_REGISTRY\":
       {\"username\": \"$CI_REGISTRY_USER\", \"password\": \"$CI_REGISTRY_PASSWORD\"}}}"
     - >-
-      imgcheck scan "docker://$IMAGE" -f Dockerfile --cache-dir .imgcheck-cache
+      imgcheck scan "docker://$IMAGE" -f Dockerfile --strict --cache-dir .imgcheck-cache
       --report gitlab=imgcheck-quality.json --report junit=imgcheck.xml --report html=imgcheck.html
   artifacts:
     when: always

@@ -28,7 +28,7 @@ imgcheck-preview:
       # If the target branch cannot be previewed, the merge request is judged alone.
       if ((status == 2)); then
         status=0
-        imgcheck preview "${flags[@]}" > "$work/preview.md" || status=$?
+        imgcheck preview --strict "${flags[@]}" > "$work/preview.md" || status=$?
       fi
       ((status != 2)) || echo 'imgcheck could not preview the image. The log of the job says why.' > "$work/preview.md"
       cat "$work/preview.md"

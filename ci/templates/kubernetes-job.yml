@@ -2,7 +2,7 @@
 #   a ConfigMap `imgcheck-targets` with the key targets.txt,
 #   a Secret `registry-login` of type kubernetes.io/dockerconfigjson,
 #   a ReadWriteMany claim `imgcheck-results`.
-# Afterwards, `imgcheck report /results/*.json` merges the reports and gives the verdict.
+# Afterwards, `imgcheck report --strict /results/*.json` merges the reports and gives the verdict.
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -68,3 +68,12 @@ def test_without_a_release_the_checkout_is_compiled(release):
     shutil.rmtree(release)
     result = action(scenes.server())
     assert result.returncode == 9 and "docker build" in result.stderr
+
+
+@pytest.mark.parametrize(("strict", "is_passed_on"), [("true", True), ("false", False)])
+def test_the_scan_is_strict_unless_the_input_says_otherwise(monkeypatch, strict, is_passed_on):
+    Path("bin").mkdir()
+    Path("bin/imgcheck").write_text('#!/bin/sh\necho "$@"\n')
+    Path("bin/imgcheck").chmod(0o755)
+    monkeypatch.setenv("STRICT", strict)
+    assert ("--strict" in action(scenes.server()).stdout) == is_passed_on
