@@ -121,6 +121,30 @@ def test_a_step_for_links_runs_as_root_and_returns_to_the_user(text, way_back):
     assert step.startswith("RUN mkdir") and rest[: len(way_back)] == way_back
 
 
+@pytest.mark.parametrize(
+    ("before", "added", "after"),
+    [
+        (["USER root"], [], ["RUN apt-get update", "USER app"]),
+        (["RUN install nsight", "COPY f /f", "USER 0:0"], [], ["USER app"]),
+        (["RUN install nsight"], ["USER root"], ["USER app"]),
+        (["RUN install nsight"], [], ["RUN apt-get update", "USER app"]),
+    ],
+)
+def test_a_base_whose_user_is_not_recorded_is_not_taken_for_root(before, added, after):
+    image = crowded().add("/etc/passwd", "app:x:1000:1000::/:/bin/sh\n")
+    image.settings["User"] = "app"
+    Path("Dockerfile").write_text("\n".join(["FROM base", *before, *after, ""]))
+    imgcheck("fix", image.write(), status=0)
+    lines = [line.split(" -p ")[0] for line in Path("Dockerfile").read_text().splitlines() if "ENV " not in line]
+    assert lines == ["FROM base", *before, *added, "RUN mkdir", *after]
+
+
+def test_an_unsafe_command_too_waits_for_the_files_own_root():
+    Path("Dockerfile").write_text("FROM base\nCOPY . .\nUSER root\n")
+    imgcheck("fix", s.server(["cupti"]).add("/var/lib/dpkg/status").write(), "--unsafe", status=1)
+    assert Path("Dockerfile").read_text().startswith("FROM base\nCOPY . .\nUSER root\nRUN apt-get")
+
+
 def test_commands_that_cannot_be_simulated_need_unsafe():
     Path("Dockerfile").write_text("FROM base\nUSER app\nCOPY . .\n")
     target = s.server(["cupti"]).add("/var/lib/dpkg/status").write()

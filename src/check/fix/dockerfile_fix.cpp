@@ -32,15 +32,16 @@ std::size_t place_for_installs(const Build& build) {
     return position;
 }
 
-/// Ways to return to the user that is in force after `position`, plainest first.
+/// Ways to return to the user that is in force after `position`, plainest first. None if that user is unknown.
 std::vector<Strings> ways_back_to_user(const Build& build, const BaseImage& base, std::size_t position) {
-    const bool is_named = !base.user.empty() && !has(base.user, unknown_value);
-    std::string user = is_named ? dockerfile_word(base.user, build.file().escape) : "root";
+    std::string user = base.user.empty() ? "root" : base.user;
+    if (user != unknown_value) user = dockerfile_word(user, build.file().escape);
     std::vector<std::size_t> positions = build.instructions();
     std::erase_if(positions, [&](std::size_t at) { return at > position; });
     for (const std::size_t at : positions) {
         if (build.file().instructions[at].keyword == "USER") user = build.file().instructions[at].arguments;
     }
+    if (user == unknown_value) return {};
     // An ARG of an earlier stage may be out of scope.
     Strings declared_again;
     for (const std::size_t at : positions) {
@@ -53,6 +54,31 @@ std::vector<Strings> ways_back_to_user(const Build& build, const BaseImage& base
     }
     declared_again.push_back("USER " + user);
     return {{"USER " + user}, declared_again};
+}
+
+struct Insertion {
+    /// The instruction that the lines follow.
+    std::size_t position;
+    Strings lines;
+};
+
+/// Ways to run steps as root, at `position` or as soon after it as can be, plainest first.
+std::vector<Insertion> ways_to_run_as_root(const Build& build, const BaseImage& base, std::size_t position,
+                                           const Strings& steps) {
+    Strings as_root{"USER root"};
+    append(as_root, steps);
+    std::vector<Insertion> ways{{position, steps}};
+    for (const Strings& way_back : ways_back_to_user(build, base, position)) {
+        ways.push_back({position, as_root});
+        append(ways.back().lines, way_back);
+    }
+    // At the stage's next USER line, the user before it no longer matters.
+    for (std::size_t at = position + 1; at < build.target().end; ++at) {
+        if (build.file().instructions[at].keyword != "USER") continue;
+        append(ways, {{at, steps}, {at - 1, as_root}});
+        break;
+    }
+    return ways;
 }
 
 VariableEdit with_commands(const Build& build, const Image& image, std::size_t position, const Intent& intent) {
@@ -69,17 +95,16 @@ VariableEdit with_commands(const Build& build, const Image& image, std::size_t p
     if (steps.empty()) return {build};
     if (image.tree.real_path("/bin/sh").empty()) return {build, false, "the image has no /bin/sh for a RUN step"};
     const BaseImage base = base_of(build, image);
-    std::vector<Strings> attempts{steps};
-    for (const Strings& way_back : ways_back_to_user(build, base, position)) {
-        attempts.push_back({"USER root"});
-        append(attempts.back(), steps);
-        append(attempts.back(), way_back);
-    }
+    const std::vector<Insertion> ways = ways_to_run_as_root(build, base, position, steps);
     std::string objection;
-    for (const Strings& added : attempts) {
-        const Build edited = with_lines(build, position, added);
-        objection = unintended_change(build, edited, base, intent);
-        if (objection.empty()) return {edited};
+    // A step that may not run as root is the last resort, even where the user accepts one.
+    for (const bool is_unsafe : {false, true}) {
+        if (is_unsafe && !intent.is_unsafe) break;
+        for (const Insertion& way : ways) {
+            const Build edited = with_lines(build, way.position, way.lines);
+            objection = unintended_change(build, edited, base, {.commands = intent.commands, .is_unsafe = is_unsafe});
+            if (objection.empty()) return {edited};
+        }
     }
     return {build, false, "a step must run as root, and after it, " + objection};
 }

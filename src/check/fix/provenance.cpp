@@ -202,7 +202,9 @@ BaseImage base_of(const Build& build, const Image& image) {
     const auto times = static_cast<std::size_t>(std::ranges::count_if(
         build.instructions(), [&](std::size_t at) { return build.file().instructions[at].keyword == "USER"; }));
     const Strings users = recorded_values(image)[""];
-    std::string user = times == 0 ? image.user : "";
+    // A history with no USER does not show root: it may be squashed, or from a tool that records none.
+    std::string user = build.base_image() == "scratch" ? "" : unknown_value;
+    if (times == 0) user = image.user;
     if (times > 0 && users.size() > times) user = users[users.size() - times - 1];
     return {lookup_in(recorded_base(build, image)), has(user, "$") ? unknown_value : user};
 }
