@@ -1,5 +1,7 @@
 #include "rules/advice.hpp"
 
+#include <utility>
+
 #include "packages/suppliers.hpp"
 #include "support/error.hpp"
 #include "support/path.hpp"
@@ -49,30 +51,101 @@ Version release_to_complete(const Container& container, const Program& program) 
     return major;
 }
 
+bool has_apt(const Container& container) { return container.tree.exists("/var/lib/dpkg/status"); }
+
+std::string apt_install_command(const std::string& names) {
+    return fmt::format("apt-get update && apt-get install -y --no-install-recommends {} && rm -rf /var/lib/apt/lists/*",
+                       names);
+}
+
+std::string command_on_path(const Container& container, std::string_view name) {
+    return container.tree.which(name, container.environment.entries("PATH"));
+}
+
+bool is_in_standard_library(const Container& container, const Python& python, const std::string& pattern) {
+    return !python.standard_library.empty() &&
+           !container.tree.glob(join_path(python.standard_library.front(), pattern)).empty();
+}
+
+struct WheelInstaller {
+    /// "pip", "python -m pip" or "uv pip". Empty if there is none.
+    std::string program;
+    /// The command that first supplies it, if the image lacks it.
+    std::string setup;
+    /// They follow the wheels.
+    std::string options;
+    bool is_uv = false;
+};
+
+std::string command_that_supplies_pip(const Container& container, const Python& python) {
+    const bool is_debians = python.base_prefix == "/usr" && has_apt(container);
+    // Debian disables ensurepip outside virtual environments, and ships it in a package of its own.
+    if (is_debians && python.prefix == python.base_prefix) return apt_install_command("python3-pip");
+    std::string ensurepip = shell_quote(python.executable) + " -m ensurepip";
+    if (is_in_standard_library(container, python, "ensurepip/__main__.py*")) return ensurepip;
+    if (!is_debians || !python.version) return {};
+    return apt_install_command(fmt::format("python{}-venv", python.version.text())) + " && " + ensurepip;
+}
+
+WheelInstaller wheel_installer(const Container& container, const Python& python) {
+    const bool is_guarded =
+        python.prefix == python.base_prefix && is_in_standard_library(container, python, "EXTERNALLY-MANAGED");
+    const std::string options = is_guarded ? " --break-system-packages" : "";
+    // Where not even the standard library was found, that pip was not found shows nothing.
+    const bool has_pip =
+        !python.find(container.tree, "pip/__main__.py*").empty() || (python.standard_library.empty() && !python.is_uv);
+    const std::string executable = shell_quote(python.executable);
+    const std::string uv = command_on_path(container, "uv").empty()
+                               ? container.tree.which("uv", {dir_name(python.executable), "/root/.local/bin", "/"})
+                               : "uv";
+    if (!uv.empty() && (python.is_uv || !has_pip)) {
+        return {shell_quote(uv) + " pip", "", " --python " + executable + options, true};
+    }
+    if (has_pip) {
+        const bool is_on_path = dir_name(command_on_path(container, "pip")) == dir_name(python.executable);
+        return {is_on_path ? "pip" : executable + " -m pip", "", options};
+    }
+    const std::string setup = command_that_supplies_pip(container, python);
+    return {setup.empty() ? "" : executable + " -m pip", setup, options};
+}
+
+WheelInstaller wheel_installer(const Container& container, const Program& program) {
+    if (program.python) return wheel_installer(container, *program.python);
+    return {command_on_path(container, "pip").empty() ? "" : "pip"};
+}
+
+/// The setup is needed once, so the first command takes it out of `installer`.
+std::string wheel_command(WheelInstaller& installer, const Action& action) {
+    using enum Action::Kind;
+    if (installer.program.empty()) return {};
+    std::string verb = "install";
+    if (action.kind == upgrade_wheels) verb += " --upgrade";
+    if (action.kind == reinstall_wheels) verb += " --force-reinstall";
+    if (action.kind == restore_wheels) verb += " --force-reinstall --no-deps";
+    if (action.kind == uninstall_wheels) verb = installer.is_uv ? "uninstall" : "uninstall -y";
+    const std::string setup = std::exchange(installer.setup, "");
+    return fmt::format("{}{}{} {} {}{}", setup, setup.empty() ? "" : " && ", installer.program, verb,
+                       quoted_words(action.arguments), installer.options);
+}
+
 class Installers {
 public:
-    Installers(const Container& container, const Program& program) : container_(container), program_(program) {}
+    Installers(const Container& container, const Program& program)
+        : container_(container), program_(program), wheels_(wheel_installer(container, program)) {}
 
-    bool has_apt() const { return container_.tree.exists("/var/lib/dpkg/status"); }
-
-    std::string command_for(const Action& action) const {
+    std::string command_for(const Action& action) {
         using enum Action::Kind;
         std::string names = quoted_words(action.arguments);
         switch (action.kind) {
-        case install_wheels: return pip("install " + names);
-        case upgrade_wheels: return pip("install --upgrade " + names);
-        case reinstall_wheels: return pip("install --force-reinstall " + names);
-        case restore_wheels: return pip("install --force-reinstall --no-deps " + names);
-        case uninstall_wheels: return pip((uses_uv() ? "uninstall " : "uninstall -y ") + names);
+        case install_wheels:
+        case upgrade_wheels:
+        case reinstall_wheels:
+        case restore_wheels:
+        case uninstall_wheels: return wheel_command(wheels_, action);
         case install_with_conda: return conda(names);
         case install_gpu_build_with_conda: return "CONDA_OVERRIDE_CUDA=12.9 " + conda(names);
-        case install_with_system:
-            return has_apt() ? fmt::format(
-                                   "apt-get update && apt-get install -y --no-install-recommends {} && rm -rf "
-                                   "/var/lib/apt/lists/*",
-                                   names)
-                             : dnf("install -y " + names);
-        case remove_with_system: return has_apt() ? "apt-get remove -y " + names : dnf("remove -y " + names);
+        case install_with_system: return has_apt(container_) ? apt_install_command(names) : dnf("install -y " + names);
+        case remove_with_system: return has_apt(container_) ? "apt-get remove -y " + names : dnf("remove -y " + names);
         case delete_files: return "rm -f " + names;
         case run: break;
         }
@@ -80,21 +153,9 @@ public:
     }
 
 private:
-    bool uses_uv() const { return program_.python && program_.python->is_uv; }
-    std::string on_path(std::string_view name) const {
-        return container_.tree.which(name, container_.environment.entries("PATH"));
-    }
-
-    std::string pip(const std::string& arguments) const {
-        if (!program_.python) return "pip " + arguments;
-        const std::string& python = program_.python->executable;
-        if (uses_uv()) return fmt::format("uv pip {} --python {}", arguments, shell_quote(python));
-        if (dir_name(on_path("pip")) == dir_name(python)) return "pip " + arguments;
-        return fmt::format("{} -m pip {}", shell_quote(python), arguments);
-    }
-
     std::string conda(const std::string& names) const {
-        return fmt::format("{} install -y -p {} -c conda-forge {}", on_path("conda").empty() ? "micromamba" : "conda",
+        return fmt::format("{} install -y -p {} -c conda-forge {}",
+                           command_on_path(container_, "conda").empty() ? "micromamba" : "conda",
                            shell_quote(conda_prefix_of(container_, program_)), names);
     }
 
@@ -107,6 +168,7 @@ private:
 
     const Container& container_;
     const Program& program_;
+    WheelInstaller wheels_;
 };
 
 /// Where no other name is known, that of NVIDIA's and Fedora's packages follows from Debian's.
@@ -124,15 +186,22 @@ Suppliers with_dnf_names(Suppliers suppliers) {
 
 std::string command_for(const Container& container, const Program& program, const Actions& actions) {
     Strings steps;
-    for (const Action& action : actions) steps.push_back(Installers(container, program).command_for(action));
+    Installers installers(container, program);
+    for (const Action& action : actions) steps.push_back(installers.command_for(action));
     return contains(steps, "") ? "" : join(steps, " && ");
+}
+
+std::string install_command(const Container& container, const Python& python, const Strings& wheels,
+                            Action::Kind kind) {
+    WheelInstaller installer = wheel_installer(container, python);
+    return wheel_command(installer, {kind, wheels});
 }
 
 Actions advise_install(const Container& container, const Program& program, const std::vector<Suppliers>& suppliers,
                        Violation& violation) {
     std::vector<Suppliers> all = suppliers;
     std::ranges::transform(all, all.begin(), with_dnf_names);
-    const bool uses_dnf = !Installers(container, program).has_apt() && container.tree.exists("/var/lib/rpm");
+    const bool uses_dnf = !has_apt(container) && container.tree.exists("/var/lib/rpm");
     const Strings system = packages_from(all, uses_dnf ? &Suppliers::dnf : &Suppliers::apt);
     const Strings pip = packages_from(all, &Suppliers::pip);
     const Strings conda = packages_from(all, &Suppliers::conda);
@@ -150,7 +219,8 @@ Actions advise_install(const Container& container, const Program& program, const
     const bool is_condas =
         program.python ? draws_on(container, program, "conda") : !conda_prefix_of(container, program).empty();
     if (!conda.empty() && is_condas) return {{Action::Kind::install_with_conda, conda}};
-    if (program.python && !pip.empty() && (draws_on(container, program, "pip") || !has_toolkit)) {
+    const bool takes_wheels = program.python && !wheel_installer(container, program).program.empty();
+    if (takes_wheels && !pip.empty() && (draws_on(container, program, "pip") || !has_toolkit)) {
         return {{Action::Kind::install_wheels, pip}};
     }
     return system.empty() ? Actions() : Actions{{Action::Kind::install_with_system, system}};
