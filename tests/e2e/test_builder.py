@@ -1,9 +1,12 @@
+import os
+import re
+import subprocess
 from pathlib import Path
 
 import pytest
 import scenes as s
 from conftest import load
-from kit import SYSTEM, Image, elf, imgcheck, run
+from kit import IMGCHECK, SYSTEM, Image, elf, imgcheck, run
 
 
 def init(*flags, status=0):
@@ -20,6 +23,7 @@ def test_the_release_fits_the_gpu_and_the_driver():
 
 def test_a_companion_is_pinned_unless_the_user_has_requirements():
     assert "numpy==" in init("--framework", "torch")
+    Path("requirements.txt").write_text("")
     assert " numpy -r " in init("--framework", "torch", "--requirements", "requirements.txt")
 
 
@@ -60,6 +64,83 @@ def test_a_recipe_cannot_inject_syntax_or_hold_a_password():
     Path("Dockerfile").write_text("mine")
     imgcheck("init", "--framework", "jax", status=2)
     assert Path("Dockerfile").read_text() == "mine"
+
+
+def with_requirements(files, *flags, status=0):
+    for path, text in files.items():
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_text(text)
+    return init("--framework", "torch", "--requirements", next(iter(files)), *flags, status=status)
+
+
+def test_included_files_are_mounted_where_they_name_each_other():
+    files = {
+        "deps/gpu.txt": "-r../base.txt\n--requirement=more/a.txt\n-r https://example.com/a.txt\n# -r absent.txt",
+        "base.txt": "numpy\n--find-links wheels\n",
+        "deps/more/a.txt": "-r ../../base.txt\n--constraint 'pins.txt'\n",
+        "deps/more/pins.txt": "torch==2.5.1\n",
+        "wheels/a.whl": "",
+    }
+    dockerfile = with_requirements(files)
+    mounted = ["deps/gpu.txt", "base.txt", "wheels", "deps/more/a.txt", "deps/more/pins.txt"]
+    assert re.findall(r"bind,source=(\S+),target=/tmp/context/(\S+)", dockerfile) == [(one, one) for one in mounted]
+    assert "install torch==2.5.1 numpy -r /tmp/context/deps/gpu.txt" in dockerfile
+    assert "install torch==2.8.0 " in with_requirements({"a.txt": "-r b.txt", "b.txt": "torch<2.9"})
+    assert "-r /tmp/b.txt" in with_requirements({"b.txt": "numpy"})
+
+
+def test_a_file_that_a_conda_environment_includes_is_mounted():
+    Path("environment.yml").write_text("dependencies:\n  - pip:\n    - -r more.txt\n")
+    Path("more.txt").write_text("rich\n")
+    assert "source=more.txt,target=/tmp/context/more.txt" in init("--framework=jax", "--requirements=environment.yml")
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("-r typo.txt", "b.txt includes typo.txt, which does not exist"),
+        ("-c ../pins.txt", "outside the build context"),
+        ("-c /etc/pins.txt", "outside the build context"),
+        ("-r link.txt", "outside the build context"),
+        ("-r ${STAGE}.txt", "by a variable"),
+        ("-r a,from=b", "may hold only"),
+        ("-r pipe", "not a regular file"),
+        ("-r wide.txt", "UTF-16"),
+        ("-r ./a.txt", "includes itself"),
+        ("-e .", "`source`"),
+    ],
+)
+def test_an_include_that_the_build_could_not_read_is_refused(line, complaint):
+    os.mkfifo("pipe")
+    Path("link.txt").symlink_to(__file__)
+    Path("wide.txt").write_text("numpy", encoding="utf-16")
+    assert complaint in with_requirements({"a.txt": "-r b.txt", "b.txt": line}, status=2)
+
+
+def test_requirements_must_exist_but_a_base_may_hold_what_they_include():
+    assert "typo.txt" in init("--framework", "torch", "--requirements", "typo.txt", status=2)
+    assert "-r /tmp/a.txt" in with_requirements({"a.txt": "-c /etc/pins.txt"}, "--base", "mine")
+
+
+def test_a_pipe_is_written_and_never_read():
+    command = ["init", "--framework", "jax", "--output"]
+    assert imgcheck(*command, "/dev/stdout", timeout=30, status=0).stdout == init("--framework", "jax")
+    os.mkfifo("pipe")
+    assert "nothing reads" in imgcheck(*command, "pipe", timeout=30, status=2).stderr
+    with subprocess.Popen(["cat", "pipe"], stdout=subprocess.PIPE, text=True) as reader:
+        imgcheck(*command, "pipe", timeout=30, status=0)
+        assert reader.stdout.read() == init("--framework", "jax")
+
+
+def test_a_file_that_cannot_be_read_is_replaced_only_by_force():
+    bound_by_modes = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
+    command = [*bound_by_modes, IMGCHECK, "init", "--framework", "jax"]
+    Path("Dockerfile").write_text("mine")
+    Path("Dockerfile").chmod(0o200)
+    assert "--force" in run(*command, check=False).stderr and Path("Dockerfile").stat().st_size == len("mine")
+    run(*command, "--force")
+    Path("Dockerfile").chmod(0o600)
+    run(*command)
 
 
 def broken_context(engine):

@@ -374,6 +374,13 @@ def test_init_reads_the_project_and_adds_what_its_wheels_need(index, file):
     assert "jax" in init("--framework", "jax", "--requirements", file, status=2)
 
 
+def test_init_previews_what_included_files_ask_for(index):
+    native(index)
+    index.deb("libnuma1", "1", {f"{SYSTEM}/libnuma.so.1": elf("libnuma.so.1")})
+    write({"requirements.txt": "-r deps/gpu.txt\n", "deps/gpu.txt": "-r ../base.txt\n", "base.txt": "fast\n"})
+    assert "--no-install-recommends libnuma1" in init()
+
+
 def test_init_judges_a_release_that_it_does_not_know_by_its_wheels(index):
     miniature_torch(index, "2.14.0", 13, ["sm_80"])
     index.wheel("numpy", "2")

@@ -1,3 +1,10 @@
+#include <fcntl.h>
+
+#include <cerrno>
+#include <chrono>
+#include <filesystem>
+#include <thread>
+
 #include "builder/planner.hpp"
 #include "cli/output.hpp"
 #include "cli/preview_setup.hpp"
@@ -31,6 +38,29 @@ Recipe recipe_from(const Arguments& arguments) {
     return recipe;
 }
 
+/// Opening a named pipe would wait for ever if it has no reader.
+void write_to_named_pipe(const std::string& path, std::string_view text) {
+    for (int attempt = 0; attempt < 100; ++attempt) {
+        File pipe(open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC), path);
+        if (pipe.descriptor() >= 0 && fcntl(pipe.descriptor(), F_SETFL, 0) == 0) return pipe.write(text);
+        if (errno != ENXIO) fail_system("write", path);
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    }
+    fail("cannot write {}: it is a pipe that nothing reads", path);
+}
+
+/// Only a regular file has content to lose, and only that is read: reading a pipe or a terminal would block.
+void write_dockerfile(const std::string& path, const std::string& text, bool may_replace) {
+    if (matches_any({"/dev/stderr", "/dev/fd/*", "/proc/*/fd/*"}, path)) return write_file(path, text);
+    std::error_code ignored;
+    const std::filesystem::file_status status = std::filesystem::status(path, ignored);
+    if (is_fifo(status)) return write_to_named_pipe(path, text);
+    if (!may_replace && (is_block_file(status) || (is_regular_file(status) && try_read_file(path) != text))) {
+        fail("{} exists; --force replaces it, and --output names another file", path);
+    }
+    write_file(path, text);
+}
+
 int run_init(const Arguments& arguments) {
     ScanSetup setup(arguments);
     const auto log = [&](const std::string& text) {
@@ -42,14 +72,11 @@ int run_init(const Arguments& arguments) {
         {.scan = setup.options, .preview = preview_from({}, "."), .is_offline = arguments.has("offline"), .log = log});
     setup.progress.clear();
     const std::string path = arguments.text("output", "Dockerfile");
-    if (path == "-") {
+    if (is_one_of(path, {"-", "/dev/stdout"})) {
         write_output(dockerfile);
         return exit_status::clean;
     }
-    if (try_read_file(path).value_or(dockerfile) != dockerfile && !arguments.has("force")) {
-        fail("{} exists; --force replaces it, and --output names another file", path);
-    }
-    write_file(path, dockerfile);
+    write_dockerfile(path, dockerfile, arguments.has("force"));
     log_line(fmt::format("wrote {0}; build it with: imgcheck build -f {0} -t TAG", path));
     return exit_status::clean;
 }

@@ -83,7 +83,8 @@ private:
                 const Release* release = newest_that_fits(frameworks_[i], major, host_);
                 if (!release) return;
                 const bool is_free =
-                    recipe_.release.empty() && conflicting_requirement(own_, release->packages).empty();
+                    recipe_.release.empty() && conflicting_requirement(own_, release->packages).empty() &&
+                    conflicting_requirement(requirements_in(recipe_.constraints_text), release->packages).empty();
                 if (i < pinned && is_free) {
                     append(packages, release->packages);
                 } else if (adds_loose) {

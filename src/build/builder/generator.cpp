@@ -73,6 +73,28 @@ private:
     }
     static std::string mounted(const std::string& path) { return "/tmp/" + base_name(fold_path("/context/" + path)); }
 
+    /// Files that include each other keep their places, since they name each other by relative paths.
+    static std::string in_context(const std::string& path) { return fold_path("/tmp/context/" + path); }
+
+    std::string mounted_requirements() const {
+        return recipe_.included_paths.empty() ? mounted(recipe_.requirements) : in_context(recipe_.requirements);
+    }
+
+    Strings requirement_mounts() const {
+        if (recipe_.included_paths.empty()) return {mount_of(recipe_.requirements)};
+        Strings paths{recipe_.requirements};
+        append(paths, recipe_.included_paths);
+        Strings mounts;
+        for (const std::string& path : paths) {
+            const auto holds_it = [&](const std::string& other) {
+                return in_context(other) != in_context(path) && is_within(in_context(path), in_context(other));
+            };
+            if (std::ranges::any_of(paths, holds_it)) continue;
+            mounts.push_back(fmt::format("--mount=type=bind,source={},target={}", path, in_context(path)));
+        }
+        return mounts;
+    }
+
     void install_python() {
         const bool compiles = (release_.framework == "torch" || choice_.compiles) && recipe_.jit;
         const bool is_debians = recipe_.python.empty() || recipe_.python == debians_python;
@@ -144,9 +166,9 @@ private:
                 "UV_PROJECT_ENVIRONMENT=/opt/venv /tmp/uv/bin/uv sync --project /tmp --python /opt/venv" +
                 std::string(continued) + "   --frozen --no-default-groups --no-install-workspace");
         } else if (recipe_.has_lock()) {
-            commands.push_back(install + quoted_words({"-r", mounted(recipe_.requirements)}));
+            commands.push_back(install + quoted_words({"-r", mounted_requirements()}));
         } else if (!recipe_.requirements.empty()) {
-            append(wanted, {"-r", mounted(recipe_.requirements)});
+            append(wanted, {"-r", mounted_requirements()});
             if (recipe_.has_project()) append(wanted, {"--project", "/tmp"});
         }
         if (!wanted.empty()) commands.push_back(install + with_index(wanted));
@@ -157,8 +179,7 @@ private:
 
     Strings commands_for_pip(Strings wanted, const Strings& index) const {
         if (!recipe_.requirements.empty()) {
-            append(wanted,
-                   recipe_.has_project() ? project_dependencies() : Strings{"-r", mounted(recipe_.requirements)});
+            append(wanted, recipe_.has_project() ? project_dependencies() : Strings{"-r", mounted_requirements()});
         }
         append(wanted, index);
         Strings commands{"pip install " + quoted_words(wanted)};
@@ -181,7 +202,7 @@ private:
         const bool adds_later = !uses_uv && has(recipe_.requirements_text, "--hash");
         if (!adds_later) append(wanted, choice_.added_wheels);
         if (!recipe_.requirements.empty() && (uses_uv || !recipe_.has_project())) {
-            mounts.push_back(mount_of(recipe_.requirements));
+            append(mounts, requirement_mounts());
         }
         const Strings index = index_arguments(mounts);
         Strings commands = uses_uv ? commands_for_uv(wanted, index, mounts) : commands_for_pip(wanted, index);
@@ -212,8 +233,8 @@ private:
                           "-p",     "/opt/conda", "-c", recipe_.index_url.empty() ? "conda-forge" : recipe_.index_url};
         append(arguments, packages());
         if (!recipe_.requirements.empty()) {
-            mounts.push_back(mount_of(recipe_.requirements));
-            append(arguments, {"-f", mounted(recipe_.requirements)});
+            append(mounts, requirement_mounts());
+            append(arguments, {"-f", mounted_requirements()});
         }
         paragraph("# Without the override, conda sees no driver during the build and picks the CPU build.");
         line(fmt::format("RUN {0}{1}CONDA_OVERRIDE_CUDA={2} /tmp/micromamba {3}", join(mounts, continued), continued,

@@ -1,5 +1,6 @@
 #include "builder/recipe.hpp"
 
+#include "builder/requirement_files.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/lists.hpp"
@@ -37,7 +38,8 @@ Recipe Recipe::parse(std::string_view toml, const std::string& file) {
 }
 
 void Recipe::read_requirements(const std::string& context) {
-    if (!requirements.empty()) requirements_text = try_read_file(join_path(context, requirements)).value_or("");
+    check();
+    if (!requirements.empty()) read_requirement_files(*this, context);
 }
 
 bool Recipe::uses_conda() const {

@@ -28,11 +28,15 @@ struct Recipe {
     std::string wheels;
     std::string python;
     std::string platform;
-    /// The content of `requirements`, if it has been read.
+    /// The content of `requirements` and of the files that it includes with -r, once it has been read.
     std::string requirements_text;
+    /// That of the files that they include with -c.
+    std::string constraints_text;
+    /// Those files, and the folders that they name with --find-links, as paths in the build context.
+    Strings included_paths;
 
     static Recipe parse(std::string_view toml, const std::string& file);
-    /// A file that does not exist yet is passed over.
+    /// Fails if a file that the install step needs is unreadable, or not in the context.
     void read_requirements(const std::string& context);
     /// Fails on a value that cannot be written into a Dockerfile as text.
     void check() const;

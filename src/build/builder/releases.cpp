@@ -13,9 +13,13 @@ namespace {
 std::string misfit(const Release& release, const Recipe& recipe, const Host& host) {
     const std::string conflict =
         release.installer == "pip"
-            ? conflicting_requirement(requirements_in(recipe.requirements_text), release.packages)
+            ? conflicting_requirement(requirements_in(recipe.requirements_text + "\n\n" + recipe.constraints_text),
+                                      release.packages)
             : "";
-    if (!conflict.empty()) return fmt::format("conflicts with `{}` in {}", printable(conflict), recipe.requirements);
+    if (!conflict.empty()) {
+        return fmt::format("conflicts with `{}` in {}{}", printable(conflict), recipe.requirements,
+                           recipe.included_paths.empty() ? "" : " or a file that it includes");
+    }
     for (const Gpu& gpu : host.gpus_or_unknown()) {
         const Version driver = release.driver_for(gpu.capability);
         if (!driver) return "has no code for the " + gpu.title();
