@@ -8,11 +8,11 @@
 #include "frameworks/kept_text.hpp"
 #include "indexes/lock_files.hpp"
 #include "indexes/package_reader.hpp"
-#include "indexes/wheel_requirement.hpp"
-#include "indexes/wheel_version.hpp"
 #include "layer/facts_codec.hpp"
 #include "loader/resolver.hpp"
-#include "packages/packages.hpp"
+#include "packages/distribution.hpp"
+#include "packages/python_version.hpp"
+#include "packages/requirement.hpp"
 #include "python/import_graph.hpp"
 #include "registry/reference.hpp"
 #include "start/start.hpp"
@@ -75,8 +75,8 @@ void fuzz_metadata(std::string_view bytes) {
     }
     FileTree tree;
     tree.apply(layer);
-    const Packages packages(tree, {"/s/a-1.dist-info", "/c/conda-meta"});
-    for (const Package& package : packages.all()) package.lowest_accepted("nvidia-*");
+    const Distributions packages(tree, {"/s/a-1.dist-info", "/c/conda-meta"});
+    for (const Distribution& package : packages.all()) package.lowest_accepted("nvidia-*");
     configured_directories(tree);
     assigned_value(bytes, "cuda");
 }
@@ -129,7 +129,7 @@ WheelPlatform common_platform() { return {.python = {3, 11}, .glibc = {2, 36}}; 
 
 void fuzz_requirements(std::string_view bytes) {
     for (const std::string& line : requirement_lines(bytes)) {
-        const WheelRequirement wanted = WheelRequirement::parse(line);
+        const Requirement wanted = Requirement::parse(line);
         common_platform().holds(wanted.marker, wanted.extras);
         common_platform().rank_of(wanted.location);
         specifier_accepts(wanted.specifier, "2.5.1+cu121");

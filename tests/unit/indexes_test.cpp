@@ -2,8 +2,8 @@
 
 #include "engine/process.hpp"
 #include "indexes/debian_index.hpp"
-#include "indexes/wheel_version.hpp"
 #include "packages/installer_text.hpp"
+#include "packages/python_version.hpp"
 
 using namespace imgcheck;
 

@@ -1,5 +1,5 @@
-#include "packages/packages.hpp"
 #include "packages/catalog.hpp"
+#include "packages/distribution.hpp"
 #include "python/python.hpp"
 #include "unit/trees.hpp"
 
@@ -15,10 +15,10 @@ TEST_CASE("each package manager says who owns a file") {
           file("/c/lib/c.so"), file("/var/lib/dpkg/status", "Package: d\nStatus: install ok installed\nVersion: 2\n"),
           file("/var/lib/dpkg/info/d:amd64.list", "/.\n/lib/d.so\n"), file("/usr/lib/d.so"),
           file("/lib/apk/db/installed", "P:e\nV:3\nF:usr/lib\nR:e.so\n"), file("/usr/lib/e.so")}});
-    const Packages packages(tree, {"/s/A_b-1.dist-info", "/c/conda-meta"});
+    const Distributions packages(tree, {"/s/A_b-1.dist-info", "/c/conda-meta"});
     for (const auto& [path, title] : std::map<std::string, std::string>{
              {"/s/a/x.so", "a-b 1"}, {"/c/lib/c.so", "c 1"}, {"/lib/d.so", "d 2"}, {"/lib/e.so", "e 3"}}) {
-        const Package* owner = packages.owner(tree.find(path));
+        const Distribution* owner = packages.owner(tree.find(path));
         CHECK((owner ? owner->title() : "none") == title);
     }
     CHECK(packages.all().front().lowest_accepted("nvidia-cudnn*") == Version{9, 8});

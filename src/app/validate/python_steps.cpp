@@ -13,8 +13,7 @@ using Need = PythonStep::Need;
 std::string installed_application(const Container& container, const PythonCommand& command) {
     const ImportGraph& graph = *command.imports;
     const auto is_started = [&](const ImportedModule& module) {
-        const bool is_installed = has(module.path, "-packages/");
-        return is_installed && module.is_certain &&
+        return !path_in_site(module.path).empty() && module.is_certain &&
                (module.importer < 0 ||
                 dir_name(graph.at(module.importer).path) == join_path(command.python.prefix, "bin"));
     };

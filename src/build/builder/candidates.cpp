@@ -8,12 +8,12 @@
 namespace imgcheck {
 namespace {
 
-WheelRequirements own_requirements(const Recipe& recipe) {
+Requirements own_requirements(const Recipe& recipe) {
     if (recipe.has_project()) return PythonProject(recipe.requirements_text, recipe.requirements).dependencies({});
-    return recipe.has_lock() ? WheelRequirements() : requirements_in(recipe.requirements_text);
+    return recipe.has_lock() ? Requirements() : requirements_in(recipe.requirements_text);
 }
 
-std::string name_in(const std::string& requirement) { return WheelRequirement::parse(requirement).name; }
+std::string name_in(const std::string& requirement) { return Requirement::parse(requirement).name; }
 
 /// Of the known builds of a framework for this CUDA major. Null if none does.
 const Release* newest_that_fits(const std::string& framework, int cuda, const Host& host) {
@@ -66,7 +66,7 @@ public:
 private:
     bool is_required(const Release& release) const {
         return std::ranges::any_of(
-            own_, [&](const WheelRequirement& one) { return one.name == name_in(release.packages.front()); });
+            own_, [&](const Requirement& one) { return one.name == name_in(release.packages.front()); });
     }
 
     /// With the release that was asked for, or none.
@@ -110,7 +110,7 @@ private:
 
     const Recipe& recipe_;
     Host host_;
-    WheelRequirements own_;
+    Requirements own_;
     Strings frameworks_;
     std::vector<Choice> choices_;
 };

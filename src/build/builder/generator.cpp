@@ -141,7 +141,7 @@ private:
             fail("{} does not state its dependencies: export a requirements.txt", recipe_.requirements);
         }
         Strings all;
-        for (const WheelRequirement& one : project.dependencies({})) {
+        for (const Requirement& one : project.dependencies({})) {
             const std::string text = one.text() + (one.location.empty() ? "" : " @ " + one.location) +
                                      (one.marker.empty() ? "" : " ; " + one.marker);
             if (printable(text) != text || without_credentials(one.location) != one.location) {

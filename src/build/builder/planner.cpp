@@ -3,7 +3,7 @@
 #include "builder/candidates.hpp"
 #include "builder/generator.hpp"
 #include "cuda/components.hpp"
-#include "indexes/wheel_version.hpp"
+#include "packages/python_version.hpp"
 #include "packages/suppliers.hpp"
 #include "support/interrupt.hpp"
 #include "support/path.hpp"

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "indexes/wheel_resolver.hpp"
-#include "indexes/wheel_version.hpp"
+#include "packages/python_version.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
 

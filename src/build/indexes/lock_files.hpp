@@ -1,7 +1,7 @@
 #pragma once
 
 #include "indexes/package_file.hpp"
-#include "indexes/wheel_platform.hpp"
+#include "packages/wheel_platform.hpp"
 #include "support/json.hpp"
 
 namespace imgcheck {

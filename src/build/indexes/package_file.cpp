@@ -1,6 +1,6 @@
 #include "indexes/package_file.hpp"
 
-#include "indexes/wheel_platform.hpp"
+#include "packages/wheel_platform.hpp"
 #include "support/path.hpp"
 
 namespace imgcheck {

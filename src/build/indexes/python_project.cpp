@@ -1,6 +1,6 @@
 #include "indexes/python_project.hpp"
 
-#include "indexes/wheel_platform.hpp"
+#include "packages/wheel_platform.hpp"
 #include "support/error.hpp"
 #include "support/lists.hpp"
 #include "support/settings_table.hpp"
@@ -8,9 +8,9 @@
 namespace imgcheck {
 namespace {
 
-void add_requirements(const Json& list, WheelRequirements& requirements) {
+void add_requirements(const Json& list, Requirements& requirements) {
     for (const Json& item : list.items()) {
-        if (item.is_string()) requirements.push_back(WheelRequirement::parse(item.text()));
+        if (item.is_string()) requirements.push_back(Requirement::parse(item.text()));
     }
 }
 
@@ -41,8 +41,8 @@ bool PythonProject::is_package() const {
     return uv().has_member("package") ? uv()["package"].flag() : values_.has_member("build-system");
 }
 
-WheelRequirements PythonProject::dependencies(const Strings& extras) const {
-    WheelRequirements requirements;
+Requirements PythonProject::dependencies(const Strings& extras) const {
+    Requirements requirements;
     add_requirements(values_["project"]["dependencies"], requirements);
     Strings chosen = extras;
     Strings done;
@@ -54,7 +54,7 @@ WheelRequirements PythonProject::dependencies(const Strings& extras) const {
             done.push_back(extra);
             add_requirements(list, requirements);
         }
-        std::erase_if(requirements, [&](const WheelRequirement& one) {
+        std::erase_if(requirements, [&](const Requirement& one) {
             if (one.name == name()) append(chosen, one.extras);
             return one.name == name();
         });
@@ -62,7 +62,7 @@ WheelRequirements PythonProject::dependencies(const Strings& extras) const {
     return requirements;
 }
 
-void PythonProject::add_group(const std::string& group, Strings& seen, WheelRequirements& requirements) const {
+void PythonProject::add_group(const std::string& group, Strings& seen, Requirements& requirements) const {
     if (contains(seen, group)) return;
     seen.push_back(group);
     const Json& list = values_["dependency-groups"][group];
@@ -72,11 +72,11 @@ void PythonProject::add_group(const std::string& group, Strings& seen, WheelRequ
     }
 }
 
-WheelRequirements PythonProject::group_dependencies(const Strings& groups, const Strings& excluded) const {
+Requirements PythonProject::group_dependencies(const Strings& groups, const Strings& excluded) const {
     const auto is_chosen = [&](const std::string& group) {
         return matches_any(groups, group) && !contains(excluded, group);
     };
-    WheelRequirements requirements;
+    Requirements requirements;
     Strings seen;
     for (const auto& [group, list] : values_["dependency-groups"].members()) {
         if (is_chosen(group)) add_group(group, seen, requirements);

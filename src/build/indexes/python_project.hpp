@@ -1,6 +1,6 @@
 #pragma once
 
-#include "indexes/wheel_requirement.hpp"
+#include "packages/requirement.hpp"
 #include "support/json.hpp"
 
 namespace imgcheck {
@@ -22,9 +22,9 @@ public:
     bool is_package() const;
 
     /// With these extras, where `*` stands for all.
-    WheelRequirements dependencies(const Strings& extras) const;
+    Requirements dependencies(const Strings& extras) const;
     /// Of the dependency groups that match these patterns.
-    WheelRequirements group_dependencies(const Strings& groups, const Strings& excluded = {}) const;
+    Requirements group_dependencies(const Strings& groups, const Strings& excluded = {}) const;
     Strings default_groups() const;
     /// As lines of `name module function`.
     std::string scripts() const;
@@ -32,7 +32,7 @@ public:
     const Json& uv() const { return values_["tool"]["uv"]; }
 
 private:
-    void add_group(const std::string& group, Strings& seen, WheelRequirements& requirements) const;
+    void add_group(const std::string& group, Strings& seen, Requirements& requirements) const;
 
     Json values_;
 };

@@ -15,9 +15,9 @@ std::string platform_for_uv(const WheelPlatform& platform) {
     return fmt::format("{}-manylinux_2_{}", platform.machine, minor);
 }
 
-std::string lines_for_uv(const WheelRequirements& requirements, const WheelPlatform& platform) {
+std::string lines_for_uv(const Requirements& requirements, const WheelPlatform& platform) {
     std::string text;
-    for (const WheelRequirement& one : requirements) {
+    for (const Requirement& one : requirements) {
         if (!platform.holds(one.marker) || (!one.location.empty() && !PackageFile::at(one.location).is_wheel())) {
             continue;
         }
@@ -46,14 +46,14 @@ Environment environment_for_uv(const WheelRequest& request, const std::string& s
 }
 
 /// Source archives are left out, since uv would run their code to learn what they need.
-WheelRequirements with_wheels(const WheelRequest& request, Fetcher& fetcher) {
+Requirements with_wheels(const WheelRequest& request, Fetcher& fetcher) {
     std::vector<std::uint8_t> is_source(request.requirements.size());
     parallel_for(is_source.size(), parallel_downloads, [&](std::size_t i) {
-        const WheelRequirement& one = request.requirements[i];
+        const Requirement& one = request.requirements[i];
         is_source[i] = request.platform.holds(one.marker) && !request.installed.contains(one.name) &&
                        !find_file(one, request, fetcher).is_wheel();
     });
-    WheelRequirements kept;
+    Requirements kept;
     for (std::size_t i = 0; i < is_source.size(); ++i) {
         if (!is_source[i]) kept.push_back(request.requirements[i]);
     }

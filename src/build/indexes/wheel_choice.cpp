@@ -1,7 +1,7 @@
 // The file for one requirement.
 #include "indexes/simple_index.hpp"
 #include "indexes/wheel_resolver.hpp"
-#include "indexes/wheel_version.hpp"
+#include "packages/python_version.hpp"
 #include "support/lists.hpp"
 #include "support/prose.hpp"
 #include "support/secrets.hpp"
@@ -9,7 +9,7 @@
 namespace imgcheck {
 namespace {
 
-PackageFiles files_of_project(const WheelRequirement& wanted, const WheelRequest& request, Fetcher& fetcher) {
+PackageFiles files_of_project(const Requirement& wanted, const WheelRequest& request, Fetcher& fetcher) {
     PackageFiles files = request.local_files;
     for (const std::string& page : request.link_pages) append(files, files_on_page(fetcher, page));
     for (const std::string& index : wanted.index.empty() ? request.indexes : Strings{wanted.index}) {
@@ -21,7 +21,7 @@ PackageFiles files_of_project(const WheelRequirement& wanted, const WheelRequest
     return files;
 }
 
-std::string places_of(const WheelRequirement& wanted, const WheelRequest& request) {
+std::string places_of(const Requirement& wanted, const WheelRequest& request) {
     Strings places = wanted.index.empty() ? request.indexes : Strings{wanted.index};
     append(places, request.link_pages);
     // A path may hold a token.
@@ -37,7 +37,7 @@ bool narrow(PackageFiles& files, const std::function<bool(const PackageFile&)>& 
     return !files.empty();
 }
 
-void check_hash(const WheelRequirement& wanted, const PackageFile& file) {
+void check_hash(const Requirement& wanted, const PackageFile& file) {
     if (wanted.hashes.empty() || contains(wanted.hashes, file.digest)) return;
     fail("{}: its hash {} is not among those that the requirements give", file.file_name, file.digest);
 }
@@ -56,7 +56,7 @@ const PackageFile* best_of_release(const PackageFiles& files, const WheelPlatfor
     return best;
 }
 
-PackageFile find_file(const WheelRequirement& wanted, const WheelRequest& request, Fetcher& fetcher) {
+PackageFile find_file(const Requirement& wanted, const WheelRequest& request, Fetcher& fetcher) {
     const WheelPlatform& platform = request.platform;
     const bool is_direct = !wanted.location.empty();
     const auto* held =
@@ -68,7 +68,7 @@ PackageFile find_file(const WheelRequirement& wanted, const WheelRequest& reques
         throw NoSuchRelease(fmt::format("there is no package {} at {}", wanted.name, places_of(wanted, request)));
     }
     const auto is_asked_for = [&](const PackageFile& file) {
-        return WheelVersion::parse(file.version) && specifier_accepts(wanted.specifier, file.version) &&
+        return PythonVersion::parse(file.version) && specifier_accepts(wanted.specifier, file.version) &&
                (!file.is_yanked || is_exact_specifier(wanted.specifier));
     };
     if (!narrow(files, is_asked_for)) {
@@ -85,19 +85,19 @@ PackageFile find_file(const WheelRequirement& wanted, const WheelRequest& reques
     const auto prefer = [&](const std::function<bool(const PackageFile&)>& is_better) {
         if (std::ranges::any_of(files, is_better)) narrow(files, is_better);
     };
-    const auto version_of = [](const PackageFile& file) { return WheelVersion::parse(file.version).value(); };
+    const auto version_of = [](const PackageFile& file) { return PythonVersion::parse(file.version).value(); };
     if (!request.allows_prereleases && !names_prerelease(wanted.specifier)) {
         prefer([&](const PackageFile& file) { return !version_of(file).is_prerelease(); });
     }
     if (!wanted.hashes.empty()) {
         prefer([&](const PackageFile& file) { return file.digest.empty() || contains(wanted.hashes, file.digest); });
     }
-    const WheelVersion newest = version_of(*std::ranges::max_element(files, std::less(), version_of));
+    const PythonVersion newest = version_of(*std::ranges::max_element(files, std::less(), version_of));
     narrow(files, [&](const PackageFile& file) { return version_of(file) == newest; });
     return *best_of_release(files, platform);
 }
 
-PackageFile choose_file(const WheelRequirement& wanted, const WheelRequest& request, PackageStore& store) {
+PackageFile choose_file(const Requirement& wanted, const WheelRequest& request, PackageStore& store) {
     const auto is_its = [&](const PackageFile& file) { return file.name == wanted.name; };
     const bool may_be_local = !wanted.location.empty() || std::ranges::any_of(request.local_files, is_its);
     const std::string question =

@@ -4,27 +4,23 @@
 
 #include <set>
 
-#include "indexes/wheel_version.hpp"
 #include "packages/package_text.hpp"
+#include "packages/python_version.hpp"
 #include "support/lists.hpp"
 #include "support/parallel.hpp"
 
 namespace imgcheck {
 namespace {
 
-Strings requirements_in_wheel(const PackageFile& file) {
+Requirements requirements_in_wheel(const PackageFile& file) {
     const LayerEntry* metadata = find_first(file.facts->entries, [](const LayerEntry& entry) {
         return entry.body && entry.path.ends_with(".dist-info/METADATA") && std::ranges::count(entry.path, '/') == 2;
     });
     if (!metadata) fail("{} has no METADATA", file.file_name);
-    Strings requirements;
-    for (const std::string_view line : lines(metadata->body->text)) {
-        if (line.starts_with(package_lines::requirement)) requirements.emplace_back(after(line, " "));
-    }
-    return requirements;
+    return requirements_listed(metadata->body->text);
 }
 
-void merge_requirement(WheelRequirement& into, const WheelRequirement& more) {
+void merge_requirement(Requirement& into, const Requirement& more) {
     Strings clauses = words(into.specifier, ",");
     for (const std::string& clause : words(more.specifier, ",")) add_unique(clauses, clause);
     into.name = more.name;
@@ -37,7 +33,7 @@ void merge_requirement(WheelRequirement& into, const WheelRequirement& more) {
 class WheelWalk {
 public:
     WheelWalk(const WheelRequest& request, PackageStore& store) : request_(request), store_(store) {
-        for (const WheelRequirement& one : request.constraints) {
+        for (const Requirement& one : request.constraints) {
             if (request.platform.holds(one.marker)) merge_requirement(known_[one.name], one);
         }
     }
@@ -51,13 +47,13 @@ private:
     struct Project {
         PackageFile file;
         bool is_installed = false;
-        Strings requirements;
+        Requirements requirements;
         std::optional<Strings> extras;
         std::set<std::string> dependencies;
     };
 
     struct Demand {
-        WheelRequirement wanted;
+        Requirement wanted;
         /// Empty for the user's own.
         std::string parent;
     };
@@ -65,7 +61,7 @@ private:
     /// False if a choice turned out wrong. What ruled it out is then known from the start of the next walk.
     bool walk() {
         std::vector<Demand> level;
-        for (const WheelRequirement& one : request_.requirements) {
+        for (const Requirement& one : request_.requirements) {
             if (request_.platform.holds(one.marker)) level.push_back({one});
         }
         while (!level.empty()) {
@@ -79,8 +75,8 @@ private:
     }
 
     bool accept(const Demand& demand) {
-        const WheelRequirement& wanted = demand.wanted;
-        WheelRequirement& known = known_[wanted.name];
+        const Requirement& wanted = demand.wanted;
+        Requirement& known = known_[wanted.name];
         const std::string earlier = known.specifier;
         merge_requirement(known, wanted);
         const auto chosen = projects_.find(wanted.name);
@@ -99,16 +95,16 @@ private:
         give_up("{}; finding other releases takes a resolver, and uv is not installed or found none", conflict);
     }
 
-    bool is_satisfied(const WheelRequirement& wanted, bool is_users) const {
+    bool is_satisfied(const Requirement& wanted, bool is_users) const {
         const auto installed = request_.installed.find(wanted.name);
         return installed != request_.installed.end() && wanted.location.empty() && !(is_users && request_.upgrades) &&
                specifier_accepts(wanted.specifier, installed->second.version);
     }
 
     void choose_new(const std::vector<Demand>& level) {
-        WheelRequirements fetched;
+        Requirements fetched;
         for (const Demand& demand : level) {
-            const WheelRequirement& wanted = known_.at(demand.wanted.name);
+            const Requirement& wanted = known_.at(demand.wanted.name);
             if (!projects_.try_emplace(wanted.name).second) continue;
             if (is_satisfied(wanted, demand.parent.empty())) {
                 const InstalledWheel& installed = request_.installed.at(wanted.name);
@@ -130,7 +126,7 @@ private:
     }
 
     /// With a version of its own, if there is one to be had.
-    WheelRequirement narrowed(WheelRequirement wanted) {
+    Requirement narrowed(Requirement wanted) {
         if (!wanted.location.empty()) return wanted;
         for (const std::string& clause : words(wanted.specifier, ",")) {
             if (!is_exact_specifier(clause)) continue;
@@ -151,17 +147,16 @@ private:
         return wanted;
     }
 
-    void add_dependencies(const WheelRequirement& wanted, std::vector<Demand>& next) {
+    void add_dependencies(const Requirement& wanted, std::vector<Demand>& next) {
         Project& project = projects_.at(wanted.name);
         const std::optional<Strings> earlier = project.extras;
         project.extras = earlier.value_or(Strings());
         for (const std::string& extra : wanted.extras) add_unique(*project.extras, extra);
         if (!request_.follows_dependencies || project.extras == earlier) return;
-        const WheelRequirement& known = known_.at(wanted.name);
+        const Requirement& known = known_.at(wanted.name);
         const bool is_guess = needed_by_guesses_.contains(wanted.name) ||
                               (known.location.empty() && !is_exact_specifier(known.specifier));
-        for (const std::string& line : project.requirements) {
-            WheelRequirement dependency = WheelRequirement::parse(line);
+        for (Requirement dependency : project.requirements) {
             const auto applies = [&](const std::string& extra) {
                 return request_.platform.holds(dependency.marker, {extra});
             };
@@ -193,7 +188,7 @@ private:
     const WheelRequest& request_;
     PackageStore& store_;
     /// All that has been asked of each project.
-    std::map<std::string, WheelRequirement> known_;
+    std::map<std::string, Requirement> known_;
     std::map<std::string, Project> projects_;
     std::optional<std::map<std::string, std::string>> from_uv_;
     /// If one of these cannot be had, the installer tries another release of what needs it.

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "indexes/package_store.hpp"
-#include "indexes/wheel_platform.hpp"
-#include "indexes/wheel_requirement.hpp"
+#include "packages/requirement.hpp"
+#include "packages/wheel_platform.hpp"
 
 namespace imgcheck {
 
@@ -14,14 +14,14 @@ public:
 
 struct InstalledWheel {
     std::string version;
-    Strings requirements;
+    Requirements requirements;
 };
 
 /// What one call of an installer asks for.
 struct WheelRequest {
     WheelPlatform platform;
-    WheelRequirements requirements;
-    WheelRequirements constraints;
+    Requirements requirements;
+    Requirements constraints;
     /// In the order of uv's preference, the default one last.
     Strings indexes;
     /// The URLs of pages with links, and the files of directories.
@@ -44,9 +44,9 @@ struct WheelRequest {
 PackageFiles resolve_wheels(const WheelRequest& request, PackageStore& store);
 
 /// The file that the installer would take for one requirement, with its facts if it is a wheel.
-PackageFile choose_file(const WheelRequirement& wanted, const WheelRequest& request, PackageStore& store);
+PackageFile choose_file(const Requirement& wanted, const WheelRequest& request, PackageStore& store);
 /// The same without reading it.
-PackageFile find_file(const WheelRequirement& wanted, const WheelRequest& request, Fetcher& fetcher);
+PackageFile find_file(const Requirement& wanted, const WheelRequest& request, Fetcher& fetcher);
 /// The best wheel among those of one release, or else its source archive, or null.
 const PackageFile* best_of_release(const PackageFiles& files, const WheelPlatform& platform);
 

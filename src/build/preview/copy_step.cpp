@@ -32,7 +32,7 @@ bool carry_gaps(const Gaps& gaps, const std::string& source, const std::string& 
 Gaps gaps_for(const BuiltStage& stage, const std::string& source) {
     int last = 0;
     stage.image.tree.walk(source, [&](const std::string& path, const Node& node) {
-        if (node.elf() && has(path, "-packages/")) last = std::max(last, node.layer);
+        if (node.elf() && !path_in_site(path).empty()) last = std::max(last, node.layer);
         return true;
     });
     Gaps gaps = stage.gaps;

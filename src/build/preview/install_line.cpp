@@ -1,7 +1,7 @@
 #include "preview/install_line.hpp"
 
-#include "indexes/wheel_version.hpp"
 #include "packages/installer_text.hpp"
+#include "packages/python_version.hpp"
 #include "shell/marks.hpp"
 #include "support/path.hpp"
 #include "support/settings_table.hpp"
@@ -207,13 +207,13 @@ void InstallLine::add_options(const CommandWords& line, const std::string& direc
 void InstallLine::add_requirement(const std::string& text, const std::string& directory, bool is_editable,
                                   const Strings& hashes) {
     if (!is_known(text)) give_up("a requirement that the step computes");
-    WheelRequirement wanted = WheelRequirement::parse(text);
+    Requirement wanted = Requirement::parse(text);
     if (is_editable && wanted.location.empty()) wanted.location = before(text, "[");
     wanted.hashes = hashes;
     add(std::move(wanted), directory, is_editable);
 }
 
-void InstallLine::add(WheelRequirement wanted, const std::string& directory, bool is_editable) {
+void InstallLine::add(Requirement wanted, const std::string& directory, bool is_editable) {
     if (!request_.platform.holds(wanted.marker)) return;
     if (wanted.location.starts_with("file:")) wanted.location = replace_all(after(wanted.location, ":"), "///", "/");
     if (!wanted.location.empty() && !has(wanted.location, "://")) {
@@ -237,8 +237,8 @@ void InstallLine::add(WheelRequirement wanted, const std::string& directory, boo
 }
 
 void InstallLine::add_dependencies(const PythonProject& project, const std::string& directory,
-                                   WheelRequirements dependencies, const Strings& extras) {
-    for (WheelRequirement& wanted : dependencies) {
+                                   Requirements dependencies, const Strings& extras) {
+    for (Requirement& wanted : dependencies) {
         const Json& stated = project.uv()["sources"][wanted.name];
         bool is_editable = false;
         const Json::Array sources = stated.is_object() ? Json::Array{stated} : stated.items();
@@ -281,7 +281,7 @@ void InstallLine::add_file(const std::string& path, bool is_constraints) {
         const std::size_t end = line.starts_with('-') ? 0 : std::min({line.find(" -"), line.find("\t-"), line.size()});
         const CommandWords options(words(replace_all(line.substr(end), "\"", "")), installer_values);
         if (end == 0) add_options(options, dir_name(path));
-        if (end > 0 && is_constraints) request_.constraints.push_back(WheelRequirement::parse(line.substr(0, end)));
+        if (end > 0 && is_constraints) request_.constraints.push_back(Requirement::parse(line.substr(0, end)));
         if (end > 0 && !is_constraints) {
             add_requirement(line.substr(0, end), call_.directory, false, options.all("--hash"));
         }

@@ -19,7 +19,7 @@ public:
     void add_requirement(const std::string& text, const std::string& directory, bool is_editable = false,
                          const Strings& hashes = {});
     /// With what the project's [tool.uv] says of each, if the installer is uv.
-    void add_dependencies(const PythonProject& project, const std::string& directory, WheelRequirements dependencies,
+    void add_dependencies(const PythonProject& project, const std::string& directory, Requirements dependencies,
                           const Strings& extras);
     void add_file(const std::string& path, bool is_constraints = false);
     void add_locked(Locked locked, const std::string& directory);
@@ -35,7 +35,7 @@ private:
     void add_option(const std::string& name, const std::string& value, const std::string& directory);
     void add_index(const std::string& text, bool is_default);
     void add_links(const std::string& place, const std::string& directory);
-    void add(WheelRequirement wanted, const std::string& directory, bool is_editable);
+    void add(Requirement wanted, const std::string& directory, bool is_editable);
     PackageFile local_file(const std::string& path) const;
 
     BuildStep& step_;

@@ -54,7 +54,7 @@ void run_pip(BuildStep& step, const StepCall& call, const std::string& python, c
     if (!site.is_virtual() && !site.is_writable()) site.use_prefix(call.home() + "/.local", true);
     if (verb == "uninstall") {
         for (const std::string& name : words_after(line.operands, 1)) {
-            site.uninstall(WheelRequirement::parse(name).name);
+            site.uninstall(Requirement::parse(name).name);
         }
         return;
     }

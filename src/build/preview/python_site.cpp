@@ -16,8 +16,9 @@ Python python_at(const BuildStep& step, const StepCall& call, const std::string&
 
 /// Of a system package whose name matches.
 Version system_version(const FileTree& tree, const Strings& names) {
-    const Packages packages(tree, {});
-    const Package* package = find_first(packages.all(), [&](const Package& one) { return contains(names, one.name); });
+    const Distributions packages(tree, {});
+    const Distribution* package =
+        find_first(packages.all(), [&](const Distribution& one) { return contains(names, one.name); });
     return package ? Version::parse(package->version) : Version();
 }
 
@@ -92,11 +93,11 @@ Strings PythonSite::records() const {
 }
 
 std::map<std::string, InstalledWheel> PythonSite::installed() const {
-    const Packages packages(step_.files.tree, records());
+    const Distributions packages(step_.files.tree, records());
     std::map<std::string, InstalledWheel> wheels;
-    for (const Package& one : packages.all()) {
+    for (const Distribution& one : packages.all()) {
         if (one.manager == Manager::pip) {
-            wheels.try_emplace(project_name(one.name), InstalledWheel{one.version, one.requirements});
+            wheels.try_emplace(one.name, InstalledWheel{one.version, one.requirements});
         }
     }
     return wheels;
@@ -106,17 +107,19 @@ void PythonSite::uninstall(const std::string& name) {
     for (const std::string& record : step_.files.tree.glob(site_ + "/*.*-info")) {
         if (project_of_record(record) != name) continue;
         Strings paths;
+        Strings caches;
         if (const FileOrigin* origin = step_.files.origin_of(record + "/METADATA");
             origin && !origin->installed_paths.empty()) {
             paths = origin->installed_paths;
         } else {
-            // Of a base image's RECORD only the libraries and programs are kept.
-            paths = {site_ + "/" + replace_all(name, "-", "_")};
-            if (name == "setuptools") paths.push_back(site_ + "/pkg_resources");
-            for (const std::string_view line : lines(step_.files.tree.text(record + "/RECORD"))) {
-                paths.push_back(fold_path(join_path(site_, after(after(line, " "), " "))));
+            const Distributions recorded(step_.files.tree, {record});
+            for (const std::string_view file : recorded.all().front().files) {
+                paths.push_back(fold_path(join_path(site_, file)));
+                if (file.ends_with(".py")) add_unique(caches, dir_name(paths.back()) + "/__pycache__");
             }
         }
+        std::erase(caches, site_ + "/__pycache__");
+        append(paths, caches);
         std::erase_if(paths, [&](const std::string& path) { return is_within(site_, path); });
         paths.push_back(record);
         step_.files.remove(paths);
@@ -243,6 +246,8 @@ void PythonSite::install_project(const std::string& directory, bool is_editable)
 }
 
 void PythonSite::seed() {
+    // Its submodules are not known, as those of a package that computes its path are not.
+    const std::string stand_in = "__path__ = path()\ndef main(): pass\n";
     const FileTree& tree = step_.files.tree;
     for (const std::string name : {"pip", "setuptools"}) {
         if (name == "setuptools" && python_.version >= Version{3, 12}) continue;
@@ -254,8 +259,7 @@ void PythonSite::seed() {
         const std::string record = dir_name(entries.front().path);
         std::string scripts;
         for (const std::string& module : name == "pip" ? Strings{name} : Strings{name, "pkg_resources"}) {
-            entries.push_back(text_entry(fmt::format("{}/{}/__init__.py", site_, module), "def main(): pass\n"));
-            step_.note({"", Gap::Effect::none, {}, {module + ".*"}});
+            entries.push_back(text_entry(fmt::format("{}/{}/__init__.py", site_, module), stand_in));
         }
         for (const std::string& suffix : name == "pip" ? Strings{"", "3", python_.version.text()} : Strings()) {
             scripts += fmt::format("pip{} pip main\n", suffix);

@@ -1,8 +1,8 @@
 // uv's `venv`, `sync`, `pip` and `python install`.
 #include <elf.h>
 
-#include "indexes/wheel_version.hpp"
 #include "loader/system.hpp"
+#include "packages/python_version.hpp"
 #include "preview/install_line.hpp"
 #include "support/path.hpp"
 #include "support/settings_table.hpp"

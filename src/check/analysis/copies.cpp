@@ -20,10 +20,11 @@ Strings namesakes(const Container& container, const std::string& name) {
 }  // namespace
 
 bool is_foreign_copy(const Program& program, const std::string& path) {
-    if (!has(path, "-packages/")) return has(path, "/artifacts/") || has(path, "/ollama/");
+    const std::string_view inner = path_in_site(path);
+    if (inner.empty()) return has(path, "/artifacts/") || has(path, "/ollama/");
     const auto holds = [&](const std::string& directory) { return is_within(path, directory); };
     if (program.python && std::ranges::none_of(program.python->search_path, holds)) return true;
-    return !matches_any({"*-packages/nvidia/*", "*-packages/tensorrt*_libs/*"}, path) && !holds(program.directory);
+    return !matches_any({"nvidia/*", "tensorrt*_libs/*"}, inner) && !holds(program.directory);
 }
 
 Strings fitting_copies(const Container& container, const Program& program, const std::string& name) {

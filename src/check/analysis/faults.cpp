@@ -132,15 +132,15 @@ bool is_in_extension(const Fault& fault) {
     const auto is_of_base = [&](const std::string& name) { return matches_any(base->extensions.libraries, name); };
     const bool is_own = fault.run->program.is_extension() && is_within(user.real_path, fault.run->program.directory);
     return is_own || (std::ranges::any_of(user.elf->needed, is_of_base) &&
-                      !has(user.real_path, "-packages/" + base->module + "/"));
+                      before(path_in_site(user.real_path), "/") != base->module);
 }
 
-std::vector<const Package*> rival_wheels(const Container& container, const std::string& real_path) {
-    std::vector<const Package*> owners = container.inventory.packages.owners(real_path);
-    std::erase_if(owners, [](const Package* owner) { return owner->manager != Manager::pip; });
+std::vector<const Distribution*> rival_wheels(const Container& container, const std::string& real_path) {
+    std::vector<const Distribution*> owners = container.inventory.packages.owners(real_path);
+    std::erase_if(owners, [](const Distribution* owner) { return owner->manager != Manager::pip; });
     const bool are_rivals =
-        std::ranges::any_of(owners, [&](const Package* owner) { return owner->name != owners.front()->name; });
-    return are_rivals ? owners : std::vector<const Package*>();
+        std::ranges::any_of(owners, [&](const Distribution* owner) { return owner->name != owners.front()->name; });
+    return are_rivals ? owners : std::vector<const Distribution*>();
 }
 
 Triage find_faults(const Container& container, const Run& run) {

@@ -58,7 +58,7 @@ struct Fault {
     /// What the winner lacks: "it lacks the symbol `x`".
     std::string shortfall;
     /// The packages concerned in a wheel conflict.
-    std::vector<const Package*> packages;
+    std::vector<const Distribution*> packages;
 
     /// The load that it happens in.
     int attempt = 0;
@@ -87,6 +87,6 @@ std::optional<Excuse> classify_unbound(const Container& container, Fault& fault)
 bool is_in_extension(const Fault& fault);
 std::optional<Fault> check_cudnn_release(const Container& container, const Run& run);
 /// The pip packages that list this file, if several do.
-std::vector<const Package*> rival_wheels(const Container& container, const std::string& real_path);
+std::vector<const Distribution*> rival_wheels(const Container& container, const std::string& real_path);
 
 }  // namespace imgcheck

@@ -10,14 +10,14 @@ namespace imgcheck {
 namespace {
 
 /// An installed wheel that lists a file of this name which is gone.
-const Package* robbed_wheel(const Container& container, const Program& program, const std::string& name) {
+const Distribution* robbed_wheel(const Container& container, const Program& program, const std::string& name) {
     if (!program.python) return nullptr;
-    return find_first(container.inventory.packages.all(), [&](const Package& package) {
+    return find_first(container.inventory.packages.all(), [&](const Distribution& package) {
         const auto is_gone = [&](const OwnedFile& file) {
             return file.path.ends_with("/" + name) && !container.tree.exists(file.path);
         };
         return package.manager == Manager::pip && contains(program.python->search_path, package.root) &&
-               std::ranges::any_of(package.files, is_gone);
+               std::ranges::any_of(package.binaries, is_gone);
     });
 }
 
@@ -39,7 +39,7 @@ std::optional<Excuse> classify_missing(const Container& container, Fault& fault)
                                                                           : std::nullopt;
     }
 
-    if (const Package* wheel = robbed_wheel(container, program, name)) {
+    if (const Distribution* wheel = robbed_wheel(container, program, name)) {
         fault.cause = Cause::wheel_conflict;
         fault.packages = {wheel};
         return std::nullopt;

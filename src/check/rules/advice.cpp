@@ -35,7 +35,7 @@ bool draws_on(const Container& container, const Program& program, std::string_vi
 /// The conda environment that holds the program, or nothing.
 std::string conda_prefix_of(const Container& container, const Program& program) {
     if (program.python) return program.python->is_conda ? program.python->prefix : "";
-    const Package* owner = container.inventory.packages.owner(container.tree.find(program.workload.executable));
+    const Distribution* owner = container.inventory.packages.owner(container.tree.find(program.workload.executable));
     return owner && owner->manager == Manager::conda ? owner->root : "";
 }
 

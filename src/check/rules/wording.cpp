@@ -26,9 +26,10 @@ std::string why_unreached(const Program& program) {
 
 /// The package whose file asks for the library, or else the program's own.
 std::string package_concerned(const Container& container, const Fault& fault) {
-    const Packages& packages = container.inventory.packages;
+    const Distributions& packages = container.inventory.packages;
     for (const LoadedObject* object : fault.run->resolution.chain(fault.requester)) {
-        const Package* owner = object->by_dlopen ? packages.owner(container.tree.find(object->real_path)) : nullptr;
+        const Distribution* owner =
+            object->by_dlopen ? packages.owner(container.tree.find(object->real_path)) : nullptr;
         if (owner) return owner->name;
     }
     return {};
@@ -82,8 +83,8 @@ std::string chain_to(const Resolution& resolution, int attempt, int requester, c
     const std::vector<const LoadedObject*> objects = resolution.chain(requester);
     // The imports stand for the interpreter.
     for (const LoadedObject* object : std::span(objects).subspan(links.empty() || objects.empty() ? 0 : 1)) {
-        links.push_back(has(object->name, "-packages/") ? std::string(after(object->name, "-packages/"))
-                                                        : base_name(object->name));
+        const std::string_view inner = path_in_site(object->name);
+        links.push_back(inner.empty() ? base_name(object->name) : std::string(inner));
     }
     if (links.empty() || base_name(links.back()) != base_name(name)) links.push_back(base_name(name));
     return join(links, " → ") + (by_dlopen ? " (opened at run time)" : "");

@@ -26,11 +26,8 @@ bool covers_library(const PolicyScope& scope, const Finding& finding) {
 
 /// Python takes `Flash_Attn` and `flash-attn` for one package.
 bool covers_package(const PolicyScope& scope, const Finding& finding) {
-    const auto folded = [](const std::string& name) {
-        return replace_all(replace_all(lowercase(name), "_", "-"), ".", "-");
-    };
     return scope.package.empty() ||
-           (!finding.package.empty() && matches(folded(scope.package), folded(finding.package)));
+           (!finding.package.empty() && matches(project_name(scope.package), project_name(finding.package)));
 }
 
 PolicyScope read_scope(const SettingsTable& table) {

@@ -78,7 +78,7 @@ Json::Array copies_named(const Scan& scan, const std::string& name) {
         const bool fits = base_name(path) == name || (file.elf() && (file.elf()->soname == name || !has(name, ".so.")));
         if (!file || !fits || contains(seen, file.real_path)) continue;
         seen.push_back(file.real_path);
-        const Package* owner = scan.inventory.packages.owner(file);
+        const Distribution* owner = scan.inventory.packages.owner(file);
         copies.emplace_back(Json::Object{
             {"path", path},
             {"real_path", file.real_path},

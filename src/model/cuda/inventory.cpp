@@ -67,7 +67,8 @@ Inventory::Inventory(const FileTree& tree)
 
 Installation Inventory::locate(const Lookup& file) const {
     const std::string& path = file.real_path;
-    if (const std::string package = through_name_after(path, "-packages/"); !package.empty()) {
+    if (const std::string_view inner = path_in_site(path); !inner.empty()) {
+        const std::string package = join_path(site_directory_of(path), before(inner, "/"));
         const bool is_nvidias = is_one_of(base_name(package), {"nvidia", "cusparselt"});
         return {.root = is_nvidias ? dir_name(package) + "/nvidia" : package, .source = is_nvidias ? "pip" : "bundled"};
     }
@@ -103,7 +104,7 @@ void Inventory::find_version(Installation& installation) const {
     if (has_toolkit) installation.add_ons.clear();
     const std::string stated = fmt::format("{}{}", tree_.text(installation.root + "/version.json"),
                                            tree_.text(installation.root + "/version.txt"));
-    const Package* pin = packages.find({installation.root}, "cuda-version");
+    const Distribution* pin = packages.find({installation.root}, "cuda-version");
     for (const Version& version :
          {Version::parse(after(stated, "CUDA Version ")), of_runtime, Version::parse(pin ? pin->version : ""),
           Version::parse(after(base_name(installation.root), "cuda-")), major}) {
@@ -114,7 +115,7 @@ void Inventory::find_version(Installation& installation) const {
 Version Inventory::release_of(const Lookup& file) const {
     const Component* component = component_of(file.real_path);
     if (!file || !component) return {};
-    const Package* owner = packages.owner(file);
+    const Distribution* owner = packages.owner(file);
     if (owner && owner->manager == Manager::pip && owner->name.starts_with("nvidia-")) {
         return Version::parse(owner->version);
     }
@@ -144,7 +145,7 @@ int Inventory::cuda_major_of(const Lookup& file) const {
     const ElfFacts* elf = file.elf();
     if (!elf) return 0;
     if (const std::vector<int> own = cuda_majors_of(elf->soname); own.size() == 1) return own.front();
-    if (const Package* owner = packages.owner(file)) {
+    if (const Distribution* owner = packages.owner(file)) {
         for (const int major : {number_after(owner->name, "-cu"), number_after(owner->name, "-cuda-"),
                                 number_after(owner->version, "cuda")}) {
             if (major != 0) return major;

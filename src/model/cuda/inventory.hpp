@@ -2,8 +2,8 @@
 
 #include "layer/keep_rules.hpp"
 #include "packages/catalog.hpp"
+#include "packages/distribution.hpp"
 #include "python/import_cache.hpp"
-#include "packages/packages.hpp"
 
 namespace imgcheck {
 
@@ -30,7 +30,7 @@ public:
     explicit Inventory(const FileTree& tree);
 
     const Catalog catalog;
-    const Packages packages;
+    const Distributions packages;
     const ImportCache imports;
     const std::vector<Installation>& installations() const { return installations_; }
 

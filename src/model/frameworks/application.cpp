@@ -35,11 +35,11 @@ public:
         }
         for (const auto& [position, step] : steps) step();
 
-        std::set<const Package*> packages;
+        std::set<const Distribution*> packages;
         for (const WatchedCall& call : graph_.calls) {
             const ImportedModule& module = graph_.at(call.module);
             if (!module.is_certain || !opens_library(call) || site_.claimant(module.path)) continue;
-            const Package* package = distribution_of(module);
+            const Distribution* package = distribution_of(module);
             if (package && packages.insert(package).second) add_own_library(*package, call.module);
         }
     }
@@ -77,7 +77,7 @@ private:
         const std::string name = fmt::format("lib{}.so", stem);
         if (site_.claimant(graph_.at(call.module).path) || !component_of(name)) return;
         if (!site_.inventory.catalog.libraries_like(name + "*").empty()) return;
-        const Package* tagged = site_.package("*-cu1[0-9]");
+        const Distribution* tagged = site_.package("*-cu1[0-9]");
         const Version cuda = tagged ? Version::parse(tagged->name.substr(tagged->name.size() - 2)) : program_.cuda;
         open({cuda ? soname_in(stem, cuda) : name}, call.module, true);
     }
@@ -103,10 +103,10 @@ private:
         program_.cuda = framework.cuda;
     }
 
-    const Package* distribution_of(const ImportedModule& module) const {
+    const Distribution* distribution_of(const ImportedModule& module) const {
         const std::string folder = dir_name(module.path);
         if (site_.root_of(module.path).empty() || module.is_application) return nullptr;
-        if (const Package* named = site_.package(replace_all(lowercase(before(module.name, ".")), "_", "-"))) {
+        if (const Distribution* named = site_.package(project_name(before(module.name, ".")))) {
             return named;
         }
         const auto files = site_.inventory.catalog.elf_files_in(folder);
@@ -116,11 +116,11 @@ private:
     }
 
     /// A package that opens libraries by hand and has no extension module works only if one of its own loads.
-    void add_own_library(const Package& package, int module) {
+    void add_own_library(const Distribution& package, int module) {
         if (program_.base && contains(program_.base->extensions.tolerant, package.name)) return;
         Strings libraries;
         std::set<std::string> needed;
-        for (const OwnedFile& file : package.files) {
+        for (const OwnedFile& file : package.binaries) {
             if (is_module_file(file.path)) return;
             if (!has(base_name(file.path), ".so") || has(file.path, ".libs/")) continue;
             libraries.push_back(file.path);
@@ -135,7 +135,7 @@ private:
         // Such packages often take the system's copy if their own is gone.
         const std::string stem(before(before(base_name(choices.front()), "."), "_"));
         for (const std::string& path : site_.inventory.catalog.libraries_like(stem + ".so*")) {
-            if (!has(path, "-packages/")) add_unique(choices, base_name(path));
+            if (path_in_site(path).empty()) add_unique(choices, base_name(path));
         }
         open(std::move(choices), module, true).lazy = true;
     }

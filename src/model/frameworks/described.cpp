@@ -138,7 +138,7 @@ std::vector<Program> find_described(const SitePackages& site, const Description&
     const Program* base = description.extends.empty() ? nullptr : site.gpu_program(description.extends);
     if (signs.empty() || (!description.extends.empty() && !base)) return {};
 
-    const Package* package = site.distribution(description);
+    const Distribution* package = site.distribution(description);
     Program program = site.new_program(description, package ? package->version : "", site.top_folder(signs.front()));
     if (base) extend(program, *base);
     if (!description.cuda_from_distribution.empty()) {

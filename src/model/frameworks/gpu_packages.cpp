@@ -101,7 +101,7 @@ void borrow_loaded(const SitePackages& site, Program& program) {
 
 Program gpu_package(const SitePackages& site, const std::string& folder, const std::vector<Strings>& groups,
                     bool is_open_ended) {
-    const Package* owner = site.inventory.packages.owner(site.tree.find(groups.front().front()));
+    const Distribution* owner = site.inventory.packages.owner(site.tree.find(groups.front().front()));
     const std::string module = site.module_name(folder);
     Program program = site.new_program("package", Role::extension, owner ? owner->title() : module, folder);
     program.module = module;

@@ -31,10 +31,10 @@ std::set<std::string> sonames_using_cuda(const Catalog& catalog) {
 
 /// Programs that come with a toolkit, a wheel or a build tree are not what an image is for.
 bool is_incidental(const StartedImage& started, const std::string& path) {
-    static const Strings places{"*-packages/*", "/usr/local/cuda*", "*/artifacts/*", "*/test/*",  "*/tests/*",
-                                "*/samples/*",  "*/examples/*",     "*/libexec/*",   "*/nvidia-*"};
-    if (is_tool_path(path) || matches_any(places, path)) return true;
-    const Package* owner = started.inventory.packages.owner(started.tree.find(path));
+    static const Strings places{"/usr/local/cuda*", "*/artifacts/*", "*/test/*",    "*/tests/*",
+                                "*/samples/*",      "*/examples/*",  "*/libexec/*", "*/nvidia-*"};
+    if (is_tool_path(path) || !path_in_site(path).empty() || matches_any(places, path)) return true;
+    const Distribution* owner = started.inventory.packages.owner(started.tree.find(path));
     const auto is_frameworks = [&](const Description& one) {
         return !one.module.empty() && is_one_of(owner->name, {one.module, "lib" + one.module});
     };

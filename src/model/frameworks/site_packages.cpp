@@ -16,7 +16,7 @@ void borrow(const SitePackages& site, const Program& lender, Program& program) {
 }  // namespace
 
 std::string SitePackages::version_of(std::string_view pattern) const {
-    const Package* found = package(pattern);
+    const Distribution* found = package(pattern);
     return found ? found->version : "";
 }
 
@@ -92,7 +92,7 @@ std::string SitePackages::module_name(const std::string& path) const {
 
 const Program* SitePackages::claimant(const std::string& path) const {
     const std::string_view inner = trim(std::string_view(path).substr(root_of(path).size()), "/");
-    const Package* owner = has(path, ".so") ? inventory.packages.owner(tree.find(path)) : nullptr;
+    const Distribution* owner = has(path, ".so") ? inventory.packages.owner(tree.find(path)) : nullptr;
     return find_first(programs, [&](const Program& program) {
         if (!program.description) return false;
         const bool is_own = is_within(path, program.directory) || (owner && owner->name == program.package);
@@ -122,7 +122,7 @@ Program SitePackages::new_program(const Description& description, std::string_vi
     program.description = &description;
     program.module = description.module;
     program.release = Version::parse(release);
-    if (const Package* own = distribution(description)) program.package = own->name;
+    if (const Distribution* own = distribution(description)) program.package = own->name;
     if (!description.only_if.empty()) {
         program.conditions.push_back({Condition::Kind::if_described, description.only_if});
     }
@@ -130,9 +130,9 @@ Program SitePackages::new_program(const Description& description, std::string_vi
     return program;
 }
 
-const Package* SitePackages::distribution(const Description& description) const {
+const Distribution* SitePackages::distribution(const Description& description) const {
     for (const std::string& name : description.distributions) {
-        if (const Package* found = package(name)) return found;
+        if (const Distribution* found = package(name)) return found;
     }
     return nullptr;
 }

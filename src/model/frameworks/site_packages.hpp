@@ -22,10 +22,10 @@ struct SitePackages {
     const std::vector<Program>& programs;
 
     std::string find(std::string_view pattern) const { return python.find(tree, pattern); }
-    const Package* package(std::string_view pattern) const {
+    const Distribution* package(std::string_view pattern) const {
         return inventory.packages.find(python.search_path, pattern);
     }
-    const Package* distribution(const Description& description) const;
+    const Distribution* distribution(const Description& description) const;
     std::string version_of(std::string_view pattern) const;
     /// The compiled module `directory/name`, or nothing.
     std::string module_file(const std::string& directory, std::string_view name) const;

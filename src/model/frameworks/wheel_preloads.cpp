@@ -12,10 +12,10 @@ public:
 
     std::string operator()(const std::vector<const LoadedObject*>& askers, const std::string& name) const {
         for (const std::string& copy : inventory_.catalog.libraries_like(name)) {
-            const Package* supplier = owner_of(copy);
+            const Distribution* supplier = owner_of(copy);
             if (!supplier || !contains(python_.search_path, supplier->root)) continue;
             for (const LoadedObject* asker : askers) {
-                const Package* package = owner_of(asker->real_path);
+                const Distribution* package = owner_of(asker->real_path);
                 if (!package || package->manager != Manager::pip || !contains(wheels_behind(*package), supplier)) {
                     continue;
                 }
@@ -28,28 +28,21 @@ public:
     }
 
 private:
-    const Package* owner_of(const std::string& path) const { return inventory_.packages.owner(tree_.find(path)); }
+    const Distribution* owner_of(const std::string& path) const { return inventory_.packages.owner(tree_.find(path)); }
 
-    static std::string name_in(const std::string& requirement) {
-        std::string name = lowercase(requirement.substr(0, requirement.find_first_of(" <>=!~([;")));
-        std::ranges::replace_if(name, [](char c) { return c == '_' || c == '.'; }, '-');
-        return name;
-    }
-
-    static bool uses_pathfinder(const Package& package) {
-        return std::ranges::any_of(package.requirements,
-                                   [](const std::string& one) { return name_in(one) == "cuda-pathfinder"; });
+    static bool uses_pathfinder(const Distribution& package) {
+        return std::ranges::count(package.requirements, "cuda-pathfinder", &Requirement::name) > 0;
     }
 
     /// The package, and all that it depends on with any of its extras.
-    std::vector<const Package*> wheels_behind(const Package& package) const {
-        std::vector<const Package*> wheels{&package};
+    std::vector<const Distribution*> wheels_behind(const Distribution& package) const {
+        std::vector<const Distribution*> wheels{&package};
         Strings seen;
         for (std::size_t i = 0; i < wheels.size(); ++i) {
-            for (const std::string& requirement : wheels[i]->requirements) {
-                if (contains(seen, name_in(requirement))) continue;
-                const Package* needed =
-                    inventory_.packages.find(python_.search_path, seen.emplace_back(name_in(requirement)));
+            for (const Requirement& requirement : wheels[i]->requirements) {
+                if (contains(seen, requirement.name)) continue;
+                const Distribution* needed =
+                    inventory_.packages.find(python_.search_path, seen.emplace_back(requirement.name));
                 if (needed) wheels.push_back(needed);
             }
         }

@@ -14,12 +14,17 @@ void add_package_line(std::string& out, std::string_view name, std::string_view 
 
 void add_requirement_line(std::string& out, std::string_view requirement) {
     // What follows `@` is a URL, which may hold a token.
-    out += fmt::format("{}{}\n", package_lines::requirement, trim(before(before(requirement, "@"), "\n")));
+    const std::string_view line = before(requirement, "\n");
+    const std::string_view marker = has(line, "@") && has(line, " ;") ? line.substr(line.rfind(" ;")) : "";
+    out += fmt::format("{}{}{}\n", package_lines::requirement, trim(before(line, "@")), marker);
+}
+
+bool is_binary_path(std::string_view path) {
+    return path.ends_with(".so") || has(path, ".so.") || has(path, "bin/") || path.ends_with(".bc");
 }
 
 void add_file_line(std::string& out, std::string_view path, std::uint64_t size = 0) {
-    const bool matters = path.ends_with(".so") || has(path, ".so.") || has(path, "bin/") || path.ends_with(".bc");
-    if (matters && !has(path, "\n")) out += fmt::format("{}{} {}\n", package_lines::file, size, path);
+    if (is_binary_path(path) && !has(path, "\n")) out += fmt::format("{}{} {}\n", package_lines::file, size, path);
 }
 
 std::string reduce_wheel_record(std::string_view bytes) {
@@ -28,9 +33,20 @@ std::string reduce_wheel_record(std::string_view bytes) {
         const std::size_t size_at = line.rfind(',');
         if (size_at == std::string_view::npos || size_at == 0) continue;
         const std::string_view path = trim(line.substr(0, line.rfind(',', size_at - 1)), "\"");
-        add_file_line(out, path, parse_number(line.substr(size_at + 1)).value_or(0));
+        if (is_binary_path(path)) {
+            add_file_line(out, path, parse_number(line.substr(size_at + 1)).value_or(0));
+        } else if (!has(path, "__pycache__/")) {
+            out.append(package_lines::other_file).append(path).append("\n");
+        }
     }
     return out;
+}
+
+/// conda writes `name >=1.2,<2`, `name 1.2.*` or `name 1.2.3 build`.
+std::string conda_requirement(std::string_view text) {
+    const std::string_view version = before(after(text, " "), " ");
+    if (version.empty() || version == "*" || has(version, "|")) return std::string(before(text, " "));
+    return fmt::format("{}{}{}", before(text, " "), is_digit(version.front()) ? "==" : "", version);
 }
 
 std::string reduce_wheel_metadata(std::string_view bytes) {
@@ -55,7 +71,9 @@ std::string reduce_conda_record(std::string_view bytes) {
     if (record["name"].text().empty() || record["build"].text().empty()) return {};
     std::string out;
     add_package_line(out, record["name"].text(), record["version"].text(), record["build"].text());
-    for (const Json& requirement : record["depends"].items()) add_requirement_line(out, requirement.text());
+    for (const Json& requirement : record["depends"].items()) {
+        add_requirement_line(out, conda_requirement(requirement.text()));
+    }
     for (const Json& path : record["files"].items()) add_file_line(out, path.text());
     return out;
 }

@@ -57,7 +57,7 @@ Violations driver_in_system_directory(const Diagnosis& diagnosis) {
     }
     if (files.empty() || container.host.has_no_gpu) return {};
     const bool is_wsl = diagnosis.host().runtime == Runtime::wsl2;
-    const Package* owner = container.inventory.packages.owner(container.tree.find(files.front()));
+    const Distribution* owner = container.inventory.packages.owner(container.tree.find(files.front()));
     Violation violation{
         .impact = is_wsl ? Impact::failure : Impact::hazard,
         .message = fmt::format("{} lies where the runtime mounts the host's driver, so the container {}", files.front(),

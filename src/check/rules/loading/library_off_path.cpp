@@ -63,7 +63,7 @@ Violations check_library_off_path(const Diagnosis& diagnosis) {
             violation_for(container, faults, "cannot load " + code_listing(libraries_of(faults), 3), true));
         // Only what lies in the program's own environment can be loaded for it by a preload.
         for (const Condition& rescue : program.rescues) {
-            if (has(copy, "-packages/") || rescue.kind == Condition::Kind::unless_application_preloads) {
+            if (!path_in_site(copy).empty() || rescue.kind == Condition::Kind::unless_application_preloads) {
                 violation.conditions.push_back(rescue);
             }
         }

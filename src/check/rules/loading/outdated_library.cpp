@@ -24,12 +24,12 @@ Violations check_outdated_library(const Diagnosis& diagnosis) {
         violation.notes.push_back(first.shortfall);
         const Lookup file = container.tree.find(first.winner->real_path);
         if (file) violation.layer = file.node->layer;
-        const Package* owner = file ? container.inventory.packages.owner(file) : nullptr;
+        const Distribution* owner = file ? container.inventory.packages.owner(file) : nullptr;
         violation.help = first.library == "libc.so.6" ? "use a newer base image, or an older build of the program"
                                                       : fmt::format("upgrade {}, or use an older build of the program",
                                                                     owner ? owner->name : first.library);
         if (!owner || owner->manager != Manager::pip) continue;
-        const Package* framework =
+        const Distribution* framework =
             program.python ? container.inventory.packages.find(program.python->search_path, program.module) : nullptr;
         const Version declared = framework ? framework->lowest_accepted(owner->name) : Version();
         const Version wanted = first.problem ? declared : program.cudnn;

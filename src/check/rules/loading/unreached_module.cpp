@@ -17,7 +17,7 @@ Violations check_unreached_module(const Diagnosis& diagnosis) {
     for (const Fault& fault : diagnosis.faults) {
         if (fault.cause != Cause::unreached) continue;
         const std::string& module = fault.load().names.front();
-        const Package* owner = diagnosis.container.inventory.packages.owner(diagnosis.container.tree.find(module));
+        const Distribution* owner = diagnosis.container.inventory.packages.owner(diagnosis.container.tree.find(module));
         const std::string& detail = fault.problem->detail;
         add_unique(lacking[owner ? owner->title() : base_name(module)],
                    base_name(fault.library) + (detail.empty() ? "" : " (" + detail + ")"));

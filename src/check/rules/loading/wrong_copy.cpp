@@ -31,7 +31,7 @@ Violations check_wrong_copy(const Diagnosis& diagnosis) {
         std::vector<std::pair<std::string, std::string>> files;
         for (const Fault& fault : faults) files.emplace_back(fault.library, fault.copies.front());
         append(violation.candidates, ways_to_reach(container, files));
-        const Package* owner = container.inventory.packages.owner(container.tree.find(first.winner->real_path));
+        const Distribution* owner = container.inventory.packages.owner(container.tree.find(first.winner->real_path));
         violation.help = fmt::format("remove or upgrade {}", owner ? owner->title() : first.winner->real_path);
     }
     return violations;

@@ -14,13 +14,13 @@ Install the release of the extension that was made for this torch, or build it f
 )";
 
 /// What to ask pip for, beside the pinned framework. Nothing if pip would only bring the same files again.
-std::string matching_release(const Package& extension, const Package& framework, const Description& base) {
+std::string matching_release(const Distribution& extension, const Distribution& framework, const Description& base) {
     const Version installed = Version::parse(framework.version).first(3);
     if (contains(base.extensions.numbered_alike, extension.name) && Version::parse(extension.version) > installed) {
         return extension.name + "==" + installed.text();
     }
-    const auto is_pin = [&](const std::string& requirement) {
-        return matches(framework.name + "[=~]=*", join(words(before(requirement, ";"), " ()"), ""));
+    const auto is_pin = [&](const Requirement& one) {
+        return one.name == framework.name && matches("[=~]=*", one.specifier);
     };
     const Version lowest = extension.lowest_accepted(framework.name);
     const bool is_excluded =
@@ -31,9 +31,9 @@ std::string matching_release(const Package& extension, const Package& framework,
 Violation built_for_another(const Container& container, const std::vector<Fault>& faults) {
     const Program& program = faults.front().run->program;
     const Description& base = *program.base;
-    const Package* framework = container.inventory.packages.find(program.python->search_path, base.module);
+    const Distribution* framework = container.inventory.packages.find(program.python->search_path, base.module);
     const Lookup file = container.tree.find(faults.front().requester_object().real_path);
-    const Package* owner = container.inventory.packages.owner(file);
+    const Distribution* owner = container.inventory.packages.owner(file);
     const bool is_imported = program.role == Role::application;
     const std::string culprit = owner ? owner->title() : base_name(file.real_path);
     Violation violation = violation_for(

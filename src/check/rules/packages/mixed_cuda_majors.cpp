@@ -52,7 +52,7 @@ void check_one_process(const Container& container, const Run& run, Violations& v
 
 void check_compiler(const Container& container, const Program& framework, const Python& python,
                     Violations& violations) {
-    const Package* compiling = nullptr;
+    const Distribution* compiling = nullptr;
     for (const std::string& name : framework.description->extensions.compiling) {
         compiling = compiling ? compiling : container.inventory.packages.find(python.search_path, name);
     }

@@ -29,8 +29,8 @@ Violations check_numpy_interface(const Diagnosis& diagnosis) {
         for (const LoadedObject& object : run.resolution.objects) {
             const bool is_imported = object.by_dlopen && run.resolution.load_of(object.attempt).weight == Weight::start;
             if (!program.python || !is_imported || object.unloaded || !is_built_for_numpy_1(*object.elf)) continue;
-            const Package* numpy = container.inventory.packages.find(program.python->search_path, "numpy");
-            const Package* owner = container.inventory.packages.owner(container.tree.find(object.real_path));
+            const Distribution* numpy = container.inventory.packages.find(program.python->search_path, "numpy");
+            const Distribution* owner = container.inventory.packages.owner(container.tree.find(object.real_path));
             if (!numpy || Version::parse(numpy->version) < Version{2} || owner == numpy) continue;
             const std::string culprit = owner ? owner->title() : base_name(object.path);
             Violation& violation = violations.emplace_back(violation_for(

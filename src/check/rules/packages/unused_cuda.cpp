@@ -31,7 +31,7 @@ bool serves_compiler(const Container& container, const Installation& installatio
 class UnusedFiles {
 public:
     void add(const Container& container, const Lookup& file) {
-        const Package* owner = container.inventory.packages.owner(file);
+        const Distribution* owner = container.inventory.packages.owner(file);
         Group& group = groups_[{file.node->layer, owner ? owner->name : ""}];
         group.names.push_back(base_name(file.real_path));
         group.size += file.node->size;

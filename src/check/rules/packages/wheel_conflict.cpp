@@ -12,14 +12,14 @@ Uninstall the unwanted wheel, then reinstall the wanted one with `--force-reinst
 files were deleted by hand.
 )";
 
-std::string pinned(const Package& package) { return package.name + "==" + package.version; }
+std::string pinned(const Distribution& package) { return package.name + "==" + package.version; }
 
 void describe_overwrite(const Container& container, const Program& program, const std::string& path,
                         Violation& violation) {
-    const std::vector<const Package*> rivals = rival_wheels(container, path);
-    const Package* owner = container.inventory.packages.owner(container.tree.find(path));
-    const Package& winner = owner ? *owner : *rivals.back();
-    const Package& loser = **find_first(rivals, [&](const Package* one) { return one->name != winner.name; });
+    const std::vector<const Distribution*> rivals = rival_wheels(container, path);
+    const Distribution* owner = container.inventory.packages.owner(container.tree.find(path));
+    const Distribution& winner = owner ? *owner : *rivals.back();
+    const Distribution& loser = **find_first(rivals, [&](const Distribution* one) { return one->name != winner.name; });
     violation.notes.push_back(fmt::format("{} wrote {} over the file of {}{}", winner.title(), path, loser.title(),
                                           container.origin_of(path)));
     violation.layer = container.tree.layer_of(path);
@@ -30,7 +30,7 @@ void describe_overwrite(const Container& container, const Program& program, cons
 }
 
 Violation deleted_file(const Container& container, const std::vector<Fault>& faults) {
-    const Package& wheel = *faults.front().packages.front();
+    const Distribution& wheel = *faults.front().packages.front();
     Violation violation = violation_for(
         container, faults,
         fmt::format("cannot load {}, which is gone from {}", code_listing(libraries_of(faults)), wheel.title()), true);

@@ -31,7 +31,7 @@ void explain_other_build(const Container& container, const Python& python, const
     violation.message += fmt::format(": it was built for another Python than {}", python.version.text());
     violation.notes.push_back(fmt::format("the image has {}{}", file, container.origin_of(file)));
     violation.layer = container.tree.layer_of(file);
-    const Package* owner = container.inventory.packages.owner(container.tree.find(file));
+    const Distribution* owner = container.inventory.packages.owner(container.tree.find(file));
     if (owner) violation.package = owner->name;
     violation.help = fmt::format("install {} again with `{} -m pip`, or start the Python that it was built for",
                                  owner ? owner->name : "its package", python.executable);
@@ -56,7 +56,7 @@ void explain_absence(const Container& container, const PythonCommand& command, c
         return;
     }
     std::set<std::string> roots;
-    for (const Package& package : container.inventory.packages.all()) {
+    for (const Distribution& package : container.inventory.packages.all()) {
         if (package.manager == Manager::pip && !contains(python.search_path, package.root)) roots.insert(package.root);
     }
     for (const std::string& root : roots) {
@@ -68,15 +68,14 @@ void explain_absence(const Container& container, const PythonCommand& command, c
 
 /// Whether an installed package always requires a distribution of the module's name, and that is not installed.
 bool is_unmet_requirement(const Container& container, const Python& python, const std::string& module) {
-    const std::string name = replace_all(lowercase(module), "_", "-");
-    const auto asks_for_it = [&](const std::string& requirement) {
-        const std::string text = replace_all(lowercase(requirement), "_", "-");
-        return !has(text, ";") && text.substr(0, text.find_first_of(" <>=!~([")) == name;
-    };
-    const Packages& packages = container.inventory.packages;
-    return !packages.find(python.search_path, name) && std::ranges::any_of(packages.all(), [&](const Package& package) {
-        return contains(python.search_path, package.root) && std::ranges::any_of(package.requirements, asks_for_it);
-    });
+    const std::string name = project_name(module);
+    const auto asks_for_it = [&](const Requirement& one) { return one.marker.empty() && one.name == name; };
+    const Distributions& packages = container.inventory.packages;
+    return !packages.find(python.search_path, name) &&
+           std::ranges::any_of(packages.all(), [&](const Distribution& package) {
+               return contains(python.search_path, package.root) &&
+                      std::ranges::any_of(package.requirements, asks_for_it);
+           });
 }
 
 /// A mount that may hold the module, or that replaces the code which imports it.

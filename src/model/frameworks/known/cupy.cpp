@@ -34,7 +34,7 @@ std::vector<Program> find_cupy(const SitePackages& site, const Description& desc
     if (module.empty() || site.package("cupy-rocm*")) return {};
     const std::string directory = dir_name(core);
     const std::string libraries = directory + "_backends/cuda/libs";
-    const Package* package = site.distribution(description);
+    const Distribution* package = site.distribution(description);
     const Version version = Version::parse(package ? package->version : "");
     Program cupy = site.new_program(description, version.text(), directory);
     cupy.cuda = Version::parse(assigned_value(site.tree.text(directory + "/.data/_wheel.json"), "cuda")).first(1);

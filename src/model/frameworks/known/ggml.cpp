@@ -16,7 +16,7 @@ bool add_ggml_backends(const StartedImage& started, Program& program) {
     Strings plugins = started.inventory.catalog.libraries_like("libggml-cuda*.so");
     const std::string prefix = dir_name(dir_name(executable.real_path));
     std::erase_if(plugins, [&](const std::string& path) {
-        return has(path, "-packages/") || has(path, "/ollama/") != is_ollama ||
+        return !path_in_site(path).empty() || has(path, "/ollama/") != is_ollama ||
                (!is_ollama && !is_within(path, prefix));
     });
     if (plugins.empty()) return false;

@@ -32,7 +32,7 @@ JaxBuild find_jax_build(const SitePackages& site, const std::string& jaxlib, con
         build.is_plugin = true;
         build.cuda = Version::parse(after(build.compiler, "jax_plugins/xla_cuda"));
         build.kernels = site.find(fmt::format("jax_cuda{}_plugin", build.cuda.major()));
-        const Package* plugin = site.package(fmt::format("jax-cuda{}-plugin", build.cuda.major()));
+        const Distribution* plugin = site.package(fmt::format("jax-cuda{}-plugin", build.cuda.major()));
         if (plugin) build.version = Version::parse(plugin->version);
         build.cudnn = std::max(jax_cudnn(build.version, build.cuda.major()),
                                plugin ? plugin->lowest_accepted("nvidia-cudnn*").first(2) : Version());
@@ -45,7 +45,7 @@ JaxBuild find_jax_build(const SitePackages& site, const std::string& jaxlib, con
         build.cudnn = tag > 0 && tag < 100 ? Version{tag / 10, tag % 10} : jax_cudnn(build.version, build.cuda.major());
     }
     // conda builds against whatever cuDNN its package depends on.
-    if (const Package* conda = site.inventory.packages.find({site.python.prefix}, "jaxlib")) {
+    if (const Distribution* conda = site.inventory.packages.find({site.python.prefix}, "jaxlib")) {
         if (const Version cudnn = conda->lowest_accepted("*cudnn")) build.cudnn = cudnn.first(2);
     }
     if (build.cuda == Version{11}) build.cuda = {11, 8};

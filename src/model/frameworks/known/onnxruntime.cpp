@@ -7,8 +7,8 @@ namespace {
 
 std::optional<CpuBuild> onnxruntime_cpu_build(const SitePackages& site, const std::string& module,
                                               const std::string& provider) {
-    const Package* gpu = site.package("onnxruntime-gpu");
-    const Package* owner = site.inventory.packages.owner(site.tree.find(module));
+    const Distribution* gpu = site.package("onnxruntime-gpu");
+    const Distribution* owner = site.inventory.packages.owner(site.tree.find(module));
     const bool is_overwritten = gpu && owner && owner->manager == Manager::pip && owner->name == "onnxruntime";
     if (!is_overwritten && site.tree.exists(provider)) return std::nullopt;
     const std::string wanted = gpu ? "onnxruntime-gpu==" + gpu->version : "onnxruntime-gpu";
@@ -41,7 +41,7 @@ std::vector<Program> find_onnxruntime(const SitePackages& site, const Descriptio
     const std::string capi = site.find("onnxruntime/capi");
     const std::string module = capi.empty() ? "" : site.module_file(capi, "onnxruntime_pybind11_state");
     if (module.empty()) return {};
-    const Package* package = site.distribution(description);
+    const Distribution* package = site.distribution(description);
     Program program = site.new_program(description, package ? package->version : "", dir_name(capi));
     const std::string provider = capi + "/libonnxruntime_providers_cuda.so";
     const ElfFacts* facts = site.tree.find(provider).elf();

@@ -30,7 +30,7 @@ private:
     std::string_view config_;
 };
 
-Version tensorflow_cudnn(std::string_view header, const Package* package, const Version& version, int major) {
+Version tensorflow_cudnn(std::string_view header, const Distribution* package, const Version& version, int major) {
     Version floor = Version::parse(assigned_value(header, "CUDNN_MAJOR") + "." + assigned_value(header, "CUDNN_MINOR"));
     if (!floor && package) floor = package->lowest_accepted("nvidia-cudnn*").first(2);
     if (!floor && version >= Version{2, 5} && version < Version{2, 14}) {
@@ -45,7 +45,7 @@ std::vector<Program> find_tensorflow(const SitePackages& site, const Description
     const std::string info_file = site.find("tensorflow/python/platform/build_info.py");
     if (info_file.empty()) return {};
     const std::string directory(before(info_file, "/python/platform/"));
-    const Package* package = site.distribution(description);
+    const Distribution* package = site.distribution(description);
     const Version version = Version::parse(package ? package->version : "");
     const TensorFlowBuild build(site, directory);
     Program program = site.new_program(description, version.text(), directory);

@@ -11,8 +11,8 @@ std::optional<Program> tensorrt_edition(const SitePackages& site, const Descript
     std::string module = site.find(fmt::format("{0}_bindings/{0}.so", name));
     if (module.empty()) module = site.find(fmt::format("{0}/{0}.so", name));
     if (module.empty()) return std::nullopt;
-    const std::string package = replace_all(name, "_", "-");
-    const Package* for_major = site.package(package + "-cu*");
+    const std::string package = project_name(name);
+    const Distribution* for_major = site.package(package + "-cu*");
     std::string release = site.version_of(package);
     if (release.empty()) release = for_major ? for_major->version : site.version_of(package + "-bindings");
 

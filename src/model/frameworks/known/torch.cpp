@@ -46,9 +46,9 @@ void add_torch_preloads(const SitePackages& site, Program& torch, const Version&
 }
 
 Version torch_cudnn(const SitePackages& site) {
-    const Package* conda = site.inventory.packages.find({site.python.prefix}, "pytorch");
+    const Distribution* conda = site.inventory.packages.find({site.python.prefix}, "pytorch");
     if (conda) return std::max(conda->lowest_accepted("*cudnn"), Version::parse(after(conda->build, "cudnn"))).first(2);
-    const Package* wheel = site.package("torch");
+    const Distribution* wheel = site.package("torch");
     return wheel ? wheel->lowest_accepted("nvidia-cudnn*").first(2) : Version();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "support/text.hpp"
+#include "packages/requirement.hpp"
 #include "support/version.hpp"
 
 namespace imgcheck {
@@ -24,8 +24,5 @@ struct WheelPlatform {
     /// Evaluates a marker of PEP 508. An empty one holds. Fails on bad syntax.
     bool holds(std::string_view marker, const Strings& extras = {}) const;
 };
-
-/// In lowercase, with one dash for each run of `-`, `_` and `.`.
-std::string project_name(std::string_view written);
 
 }  // namespace imgcheck

@@ -1,15 +1,17 @@
-#include "indexes/wheel_requirement.hpp"
+#include "packages/requirement.hpp"
 
 #include "dockerfile/parser.hpp"
-#include "indexes/wheel_platform.hpp"
+#include "packages/package_text.hpp"
 #include "support/error.hpp"
 #include "support/prose.hpp"
 #include "support/secrets.hpp"
 
 namespace imgcheck {
 
-WheelRequirement WheelRequirement::parse(std::string_view text) {
-    WheelRequirement wanted{.marker = std::string(trim(after(text, ";")))};
+std::string project_name(std::string_view written) { return join(words(lowercase(written), "-_."), "-"); }
+
+Requirement Requirement::parse(std::string_view text) {
+    Requirement wanted{.marker = std::string(trim(after(text, ";")))};
     std::string rest(trim(before(text, ";")));
     if (const std::size_t open = rest.find('['); open < rest.find("://") && has(rest.substr(open), "]")) {
         const std::size_t close = rest.find(']', open);
@@ -40,8 +42,21 @@ WheelRequirement WheelRequirement::parse(std::string_view text) {
     return wanted;
 }
 
-std::string WheelRequirement::text() const {
+std::string Requirement::text() const {
     return name + (extras.empty() ? "" : "[" + join(extras, ",") + "]") + specifier;
+}
+
+Requirements requirements_listed(std::string_view metadata) {
+    Requirements requirements;
+    for (const std::string_view line : lines(metadata)) {
+        try {
+            if (line.starts_with(package_lines::requirement))
+                requirements.push_back(Requirement::parse(after(line, " ")));
+        } catch (const Error&) {
+            continue;  // pip installed it all the same
+        }
+    }
+    return requirements;
 }
 
 Strings requirement_lines(std::string_view text) {

@@ -5,8 +5,8 @@
 namespace imgcheck {
 
 /// A version of a Python package, as PEP 440 orders it.
-struct WheelVersion {
-    static std::optional<WheelVersion> parse(std::string_view text);
+struct PythonVersion {
+    static std::optional<PythonVersion> parse(std::string_view text);
 
     std::uint64_t epoch = 0;
     std::vector<std::uint64_t> release;
@@ -17,8 +17,8 @@ struct WheelVersion {
     std::string local;
 
     bool is_prerelease() const { return pre || dev; }
-    std::weak_ordering operator<=>(const WheelVersion& other) const;
-    bool operator==(const WheelVersion& other) const { return std::is_eq(*this <=> other); }
+    std::weak_ordering operator<=>(const PythonVersion& other) const;
+    bool operator==(const PythonVersion& other) const { return std::is_eq(*this <=> other); }
 };
 
 /// For clauses separated by commas, such as `>=2.5,!=2.6.*`. Prereleases count like any other version.

@@ -4,12 +4,15 @@
 
 namespace imgcheck {
 
-/// One requirement of PEP 508, or a URL or path as pip takes it.
-struct WheelRequirement {
-    /// Fails if it is malformed.
-    static WheelRequirement parse(std::string_view text);
+/// A Python package's name in lowercase, with one dash for each run of `-`, `_` and `.`.
+std::string project_name(std::string_view written);
 
-    /// Empty for a bare URL or path.
+/// One requirement of PEP 508, or a URL or path as pip takes it.
+struct Requirement {
+    /// Fails if it is malformed.
+    static Requirement parse(std::string_view text);
+
+    /// Normalised. Empty for a bare URL or path.
     std::string name;
     Strings extras;
     std::string specifier;
@@ -25,7 +28,10 @@ struct WheelRequirement {
     std::string text() const;
 };
 
-using WheelRequirements = std::vector<WheelRequirement>;
+using Requirements = std::vector<Requirement>;
+
+/// Those that the `needs` lines of kept metadata state, less any that is malformed.
+Requirements requirements_listed(std::string_view metadata);
 
 /// The lines of a requirements.txt, joined where they are continued, without comments and blank lines.
 Strings requirement_lines(std::string_view text);

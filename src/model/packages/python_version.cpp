@@ -1,4 +1,4 @@
-#include "indexes/wheel_version.hpp"
+#include "packages/python_version.hpp"
 
 #include <algorithm>
 
@@ -35,7 +35,7 @@ std::vector<std::uint64_t> padded(std::vector<std::uint64_t> release, std::size_
     return release;
 }
 
-bool has_prefix(const WheelVersion& version, const WheelVersion& prefix, std::size_t size) {
+bool has_prefix(const PythonVersion& version, const PythonVersion& prefix, std::size_t size) {
     return version.epoch == prefix.epoch && padded(version.release, size) == padded(prefix.release, size);
 }
 
@@ -48,8 +48,8 @@ std::pair<std::string_view, std::string_view> sign_and_bound(std::string_view cl
 bool clause_accepts(std::string_view clause, std::string_view text) {
     const auto [sign, written] = sign_and_bound(clause);
     if (sign == "===") return lowercase(written) == lowercase(text);
-    const std::optional<WheelVersion> bound = WheelVersion::parse(before(written, ".*"));
-    std::optional<WheelVersion> version = WheelVersion::parse(text);
+    const std::optional<PythonVersion> bound = PythonVersion::parse(before(written, ".*"));
+    std::optional<PythonVersion> version = PythonVersion::parse(text);
     if (!bound || !version) return !bound && version;
     if (bound->local.empty()) version->local.clear();
     const bool is_equal =
@@ -66,10 +66,10 @@ bool clause_accepts(std::string_view clause, std::string_view text) {
 
 }  // namespace
 
-std::optional<WheelVersion> WheelVersion::parse(std::string_view text) {
+std::optional<PythonVersion> PythonVersion::parse(std::string_view text) {
     const std::string whole = lowercase(trim(text));
     std::string_view rest = before(whole, "+").substr(whole.starts_with('v') ? 1 : 0);
-    WheelVersion version{.local = replace_all(replace_all(after(whole, "+"), "-", "."), "_", ".")};
+    PythonVersion version{.local = replace_all(replace_all(after(whole, "+"), "-", "."), "_", ".")};
     if (has(rest, "!")) {
         version.epoch = parse_number(before(rest, "!")).value_or(0);
         rest = after(rest, "!");
@@ -91,9 +91,9 @@ std::optional<WheelVersion> WheelVersion::parse(std::string_view text) {
     return rest.empty() && !version.release.empty() ? std::optional(version) : std::nullopt;
 }
 
-std::weak_ordering WheelVersion::operator<=>(const WheelVersion& other) const {
+std::weak_ordering PythonVersion::operator<=>(const PythonVersion& other) const {
     const std::size_t size = std::max(release.size(), other.release.size());
-    const auto key = [&](const WheelVersion& one) {
+    const auto key = [&](const PythonVersion& one) {
         const std::pair<int, std::uint64_t> final_phase{one.dev && !one.post ? -1 : 3, 0};
         return std::tuple(one.epoch, padded(one.release, size), one.pre.value_or(final_phase), one.post,
                           one.dev.value_or(UINT64_MAX));
@@ -115,7 +115,7 @@ bool is_exact_specifier(std::string_view specifier) {
 bool names_prerelease(std::string_view specifier) {
     return std::ranges::any_of(words(specifier, ","), [](const std::string& clause) {
         const auto [sign, bound] = sign_and_bound(clause);
-        return sign != "!=" && WheelVersion::parse(bound).value_or(WheelVersion()).is_prerelease();
+        return sign != "!=" && PythonVersion::parse(bound).value_or(PythonVersion()).is_prerelease();
     });
 }
 

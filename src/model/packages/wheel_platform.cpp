@@ -1,8 +1,8 @@
-#include "indexes/wheel_platform.hpp"
+#include "packages/wheel_platform.hpp"
 
 #include <map>
 
-#include "indexes/wheel_version.hpp"
+#include "packages/python_version.hpp"
 #include "support/error.hpp"
 #include "support/lists.hpp"
 #include "support/prose.hpp"
@@ -90,7 +90,7 @@ private:
             return std::ranges::any_of(extras_, is_it) == is_one_of(sign, {"==", "in"});
         }
         if (sign == "in" || sign == "not") return has(right, left) == (sign == "in");
-        if (WheelVersion::parse(left) && WheelVersion::parse(before(right, ".*"))) {
+        if (PythonVersion::parse(left) && PythonVersion::parse(before(right, ".*"))) {
             return specifier_accepts(sign + right, left);
         }
         if (left == right) return has(sign, "=") && sign != "!=";
@@ -143,8 +143,6 @@ private:
 };
 
 }  // namespace
-
-std::string project_name(std::string_view written) { return join(words(lowercase(written), "-_."), "-"); }
 
 std::string WheelPlatform::full_python() const { return python.size() > 2 ? python.text() : python.text() + ".99"; }
 
