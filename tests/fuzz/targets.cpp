@@ -100,7 +100,7 @@ void fuzz_python(std::string_view bytes) {
     FileTree tree;
     tree.apply(layer);
     for (const char* script : {"main.py", "c.py"}) {
-        follow_command(tree, {.version = {3, 11}}, {"python", script}, {}, "/app");
+        follow_command(tree, Distributions(tree, {}), {.version = {3, 11}}, {"python", script}, {}, "/app");
     }
 }
 

@@ -27,6 +27,12 @@ void check_fate(const std::string& fate, const Strings& sources, const Files& fi
     }
 }
 
+Strings skipped_in(const ImportGraph& graph) {
+    Strings listed;
+    for (const Unknown& unknown : graph.unknowns) listed.push_back(unknown.what);
+    return listed;
+}
+
 Strings surely_missing(const ImportGraph& graph) {
     Strings names;
     for (const MissingModule& module : graph.missing) {
@@ -250,7 +256,7 @@ TEST_CASE("launchers lead to the application that they name") {
     for (const char* command : {"", "-u -", "/usr/bin/jupyter lab", "absent.py", "/usr/bin/uvicorn absent:app"}) {
         CHECK(image.follow(words(command)).is_open_ended);
     }
-    CHECK(image.follow({"absent.py"}).skipped == Strings{"/app/absent.py is not in the image"});
+    CHECK(image.follow({"absent.py"}).missing_script == "/app/absent.py");
 }
 
 TEST_CASE("a program that hands over to another leads to its subcommand, or is a skipped check") {
@@ -269,17 +275,19 @@ TEST_CASE("a program that hands over to another leads to its subcommand, or is a
                              {"user.py", "import hub"}});
     CHECK(fate_of(image.follow({"/usr/bin/hub", "serve", "--port=1"}), "ext") == "certain");
     CHECK(fate_of(image.follow({"/usr/bin/hub", "serve"}), "own") == "certain");
-    CHECK(image.follow({"/usr/bin/hub", "serve"}).skipped.empty());
-    CHECK(image.follow({"/usr/bin/hub", "again"}).skipped ==
+    CHECK(skipped_in(image.follow({"/usr/bin/hub", "serve"})).empty());
+    CHECK(skipped_in(image.follow({"/usr/bin/hub", "again"})) ==
           Strings{"what `hub-again` may start with os.execv was not followed"});
     CHECK(fate_of(image.follow({"/usr/bin/hub", "again", "serve"}), "ext") == "certain");
-    CHECK(image.follow({"/usr/bin/hub", "again", "serve"}).skipped.empty());
+    CHECK(skipped_in(image.follow({"/usr/bin/hub", "again", "serve"})).empty());
     CHECK(fate_of(image.follow({"/usr/bin/plain", "serve"}), "ext") == "never");
     for (const char* command : {"/usr/bin/hub", "/usr/bin/hub shell", "/usr/bin/hub absent"}) {
-        CHECK(image.follow(words(command)).skipped == Strings{"what `hub` may start with os.execvp was not followed"});
+        CHECK(skipped_in(image.follow(words(command))) ==
+              Strings{"what `hub` may start with os.execvp was not followed"});
     }
-    CHECK(image.follow({"start.py"}).skipped == Strings{"what `start.py` may start with os.execv was not followed"});
-    CHECK(image.follow({"user.py"}).skipped.empty());
+    CHECK(skipped_in(image.follow({"start.py"})) ==
+          Strings{"what `start.py` may start with os.execv was not followed"});
+    CHECK(skipped_in(image.follow({"user.py"})).empty());
 }
 
 TEST_CASE("calls that load libraries are kept in their place, and no other text is") {
@@ -298,13 +306,13 @@ TEST_CASE("calls that load libraries are kept in their place, and no other text 
 }
 
 TEST_CASE("what cannot be read is skipped with its reason") {
-    CHECK(has(graph_of_main("import old", {{"old.pyc", "x"}}).skipped.at(0), "has no source"));
+    CHECK(has(skipped_in(graph_of_main("import old", {{"old.pyc", "x"}})).at(0), "has no source"));
     const ImportGraph graph = graph_of_main(std::string(largest_python_source + 1, '#'));
-    CHECK(has(graph.skipped.at(0), "larger than"));
+    CHECK(has(skipped_in(graph).at(0), "larger than"));
     CHECK(graph.is_open_ended);
     Files chain;
     for (int i = 0; i < 1000; ++i) chain[fmt::format("m{}.py", i)] = fmt::format("import m{}", i + 1);
-    CHECK(has(graph_of_main("import m0", chain).skipped.at(0), "too deeply"));
+    CHECK(has(skipped_in(graph_of_main("import m0", chain)).at(0), "too deeply"));
 }
 
 TEST_CASE("a source has one outline in a layer, in the cache and in a directory") {

@@ -233,7 +233,8 @@ TEST_CASE("imports are the same whether sources are read ahead or all at first")
     const auto imports = [&](bool reads_every_file) {
         FileTree tree;
         tree.apply(read_directory(root.path(), {.reads_every_file = reads_every_file}, sources).facts);
-        const ImportGraph graph = follow_command(tree, {.version = {3, 11}}, {"python", "main.py"}, {}, "/app");
+        const ImportGraph graph =
+            follow_command(tree, Distributions(tree, {}), {.version = {3, 11}}, {"python", "main.py"}, {}, "/app");
         Strings names;
         for (const ImportedModule& module : graph.modules) {
             names.push_back(module.name + (module.is_certain ? "" : "?"));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "packages/catalog.hpp"
 #include "python/import_graph.hpp"
 #include "unit/trees.hpp"
 
@@ -23,15 +24,17 @@ struct PythonImage {
             entries.push_back(file(place.starts_with('/') ? place : "/app/" + place, content));
         }
         tree = tree_of({entries});
+        packages.emplace(tree, Catalog(tree).package_records);
         python = describe_python(tree, interpreter.path, {}).value_or(Python());
     }
 
     ImportGraph follow(Strings arguments, const Environment& environment = {}) const {
         arguments.insert(arguments.begin(), "python");
-        return follow_command(tree, python, arguments, environment, "/app");
+        return follow_command(tree, *packages, python, arguments, environment, "/app");
     }
 
     FileTree tree;
+    std::optional<Distributions> packages;
     Python python;
 };
 

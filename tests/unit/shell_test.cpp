@@ -28,7 +28,7 @@ Strings predicted_report(const std::string& script, bool is_bash) {
     Reporter world(tree);
     Shell shell(world, {}, {.is_dash = !is_bash});
     shell.run_text("N=A\n" + script);
-    CHECK(world.skipped == Strings());
+    CHECK(world.skips == 0);
     return world.reported;
 }
 

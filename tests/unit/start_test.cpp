@@ -36,6 +36,14 @@ Start start_through(const std::string& script, Entries more = {}) {
     return start_of({.command = {"/app/entry.sh", "python"}}, more);
 }
 
+Strings skipped_by(const Start& start) {
+    Strings listed;
+    for (const Unknown& unknown : start.unknowns) {
+        if (!unknown.is_routine) listed.push_back(unknown.what);
+    }
+    return listed;
+}
+
 /// The main command, with a question mark if it is not certain.
 std::string main_command(const Start& start) {
     if (start.invocations.empty()) return "nothing";
@@ -62,8 +70,8 @@ TEST_CASE("entrypoint scripts give the path that a real shell gives") {
         const ProcessResult real =
             run_process({{"bash", "-c", script + "\nprintf %s \"$LD_LIBRARY_PATH\""}, environment});
         CHECK(start.environment.get("LD_LIBRARY_PATH") == real.output);
-        CHECK(start.unclear_script == "");
-        CHECK(start.skipped == Strings());
+        CHECK(!start.is_unclear("LD_LIBRARY_PATH"));
+        CHECK(skipped_by(start) == Strings());
         CHECK(main_command(start) == "/bin/python");
     }
 }
@@ -75,21 +83,21 @@ TEST_CASE("what cannot be followed is doubt, and is never applied") {
           "grep -q x /proc/version && unset LD_LIBRARY_PATH", "tool > /app/env.sh; . /app/env.sh"}) {
         CAPTURE(script);
         const Start start = start_through(script + "\nexec \"$@\"", {file("/app/env.sh")});
-        CHECK(start.unclear_script == "/app/entry.sh");
+        CHECK(start.is_unclear("LD_LIBRARY_PATH"));
         CHECK(start.environment.get("LD_LIBRARY_PATH") == "/base");
     }
 }
 
 TEST_CASE("a file of variables casts doubt only if it names one that matters") {
     const std::string script = "export $(grep -v '^#' /app/.env | xargs)\nexec \"$@\"";
-    CHECK(start_through(script, {file("/app/.env", "PORT=80\n")}).unclear_script == "");
-    CHECK(start_through(script, {file("/app/.env", "LD_LIBRARY_PATH=/x\n")}).unclear_script == "/app/entry.sh");
+    CHECK(!start_through(script, {file("/app/.env", "PORT=80\n")}).is_unclear("LD_LIBRARY_PATH"));
+    CHECK(start_through(script, {file("/app/.env", "LD_LIBRARY_PATH=/x\n")}).is_unclear("LD_LIBRARY_PATH"));
 }
 
 TEST_CASE("a command that puts nothing into a directory leaves it known") {
     const std::string rest = "; [ -f /app/more.sh ] && . /app/more.sh; exec \"$@\"";
-    CHECK(start_through("mkdir -p /app; chmod -R a+r /app" + rest).unclear_script == "");
-    CHECK(start_through("cp /mounted/more.sh /app" + rest).unclear_script == "/app/entry.sh");
+    CHECK(!start_through("mkdir -p /app; chmod -R a+r /app" + rest).is_unclear("LD_LIBRARY_PATH"));
+    CHECK(start_through("cp /mounted/more.sh /app" + rest).is_unclear("LD_LIBRARY_PATH"));
     CHECK(main_command(start_through("/app/test", {file("/app/test", "#!/bin/sh\n/app/server")})) == "/app/server");
 }
 
@@ -180,7 +188,7 @@ TEST_CASE("conda activation reads env_vars and activate.d") {
         CHECK(start.environment.get("LD_LIBRARY_PATH") == "/opt/conda/envs/ml/lib");
         CHECK(start.environment.get("CUDA_HOME") == "/cuda");
         CHECK(main_command(start) == "/opt/conda/envs/ml/bin/python");
-        CHECK(start.unclear_script == "");
+        CHECK(!start.is_unclear("LD_LIBRARY_PATH"));
     }
 }
 
@@ -195,10 +203,10 @@ TEST_CASE("a script past a limit is skipped, with its reason, and casts doubt") 
                                                      {"for f in /l/*/*/*/*/*/*/*/*; do :; done", "work"}};
     for (const auto& [script, reason] : reasons) {
         const Start start = start_through(script + "\nexec \"$@\"", links);
-        REQUIRE(start.skipped.size() == 1);
-        CHECK_MESSAGE(matches("what /app/entry.sh does: *" + reason + "*", start.skipped.front()),
-                      start.skipped.front());
-        CHECK(start.unclear_script == "/app/entry.sh");
+        REQUIRE(skipped_by(start).size() == 1);
+        CHECK_MESSAGE(matches("what /app/entry.sh does: *" + reason + "*", skipped_by(start).front()),
+                      skipped_by(start).front());
+        CHECK(start.is_unclear("LD_LIBRARY_PATH"));
     }
     CHECK(main_command(start_through(times(12'000, "echo\n") + times(20'000, "! ") + "true\nexec \"$@\"")) ==
           "/bin/python");

@@ -81,13 +81,13 @@ bool is_told(const Analysis& analysis, const Run& run, const Problem& problem) {
         return contains(finding.programs, run.program.label()) ||
                has(finding.message + join(finding.notes, " "), name) || contains(finding.libraries, name);
     };
-    return has(join(analysis.skipped, " "), name) || has(join(analysis.skipped, " "), " more") ||
-           std::ranges::any_of(analysis.findings, tells);
+    const auto lists = [&](const Unknown& one) { return has(one.what, name) || has(one.what, " more"); };
+    return std::ranges::any_of(analysis.unknowns, lists) || std::ranges::any_of(analysis.findings, tells);
 }
 
 }  // namespace
 
-TEST_CASE("no problem of the loader is dropped") {
+TEST_CASE("no problem of the loader is dropped, and no error lacks evidence") {
     std::map<Excuse, int> excuses;
     std::size_t problems = 0;
     for (unsigned seed = 0; seed < 150; ++seed) {
@@ -99,6 +99,9 @@ TEST_CASE("no problem of the loader is dropped") {
         const Analysis analysis = analyze({image, inventory, settings, binder, image.environment, image.tree});
         for (const SetAside& item : analysis.set_aside) ++excuses[item.reason];
         REQUIRE_FALSE(excuses.contains(Excuse::unexplained));
+        for (const Finding& finding : analysis.findings) {
+            if (finding.severity == Severity::error) REQUIRE_MESSAGE(!finding.evidence.empty(), finding.message);
+        }
         for (const Run& run : analysis.container->runs) {
             problems += run.resolution.problems.size();
             for (const Problem& problem : run.resolution.problems) REQUIRE(is_told(analysis, run, problem));

@@ -75,7 +75,7 @@ int run_fix(const Arguments& arguments) {
     }
     const Scan scan(source ? load_image(*source, options.source) : load_image(target, options.source), options);
     setup.progress.clear();
-    ChosenFix repair(scan, options, is_local);
+    ChosenFix repair(scan, is_local);
     FixAccount account(arguments);
     bool is_partial = false;
     if (!options.dockerfile.path.empty()) {

@@ -46,8 +46,7 @@ int run_validate(const Arguments& arguments) {
         const Scan scan(setup.load(""), setup.options);
         report = describe_stages(
             scan.image.target.text,
-            validate_here(scan, setup.options.policy,
-                          {arguments.has("require-gpu"), std::chrono::seconds(seconds), progress_of(setup)}));
+            validate_here(scan, {arguments.has("require-gpu"), std::chrono::seconds(seconds), progress_of(setup)}));
     }
     setup.progress.clear();
     write_reports(report, arguments, render_options(arguments));

@@ -37,12 +37,13 @@ bool affects(const Finding& finding, const Program& program) {
 }
 
 /// Whether it depends on something that `validate` does not do. The other conditions are settled by what was seen.
-bool is_unsettled(const Condition& condition) {
+bool is_unsettled(const Finding& finding) {
     using enum Condition::Kind;
-    return contains(
-        std::array{if_branch_runs, unless_started, unless_called, unless_imported_first, unless_application_preloads,
-                   unless_script_installs, unless_script_sets_path, unless_script_sets_variable, unless_mounted},
-        condition.kind);
+    return finding.lowered_by || std::ranges::any_of(finding.conditions, [](const Condition& condition) {
+               return contains(std::array{if_branch_runs, unless_started, unless_called, unless_imported_first,
+                                          unless_application_preloads},
+                               condition.kind);
+           });
 }
 
 /// An application may open a library by hand, or have a framework do so. That is its own code, which is not run.
@@ -66,15 +67,14 @@ const DriverLibrary* absent_driver_part(std::string_view message) {
     return nullptr;
 }
 
-Blame::Blame(const Scan& scan, const Policy& policy)
+Blame::Blame(const Scan& scan)
     : scan_(scan),
-      policy_(policy),
       findings_(scan.analysis.findings),
       has_purpose_(std::ranges::any_of(scan.container().runs, [&](const Run& run) {
           return run.program.is_primary() && (run.program.uses_gpu() || !scan.container().start.is_open_ended);
       })) {
     for (Finding& finding : findings_) {
-        if (policy.judge(scan.image.target.text, finding)) finding.severity = Severity::warning;
+        if (finding.ignored_because) finding.severity = Severity::warning;
     }
 }
 
@@ -117,7 +117,7 @@ std::string Blame::reason_in_libraries(const Outcome& outcome, const Program& pr
             return fmt::format("the policy lowers or ignores `{}`", finding.rule);
         }
         const bool is_lost_feature = finding.impact == Impact::feature && !library.empty();
-        if (is_lost_feature || std::ranges::any_of(finding.conditions, is_unsettled)) return finding.message;
+        if (is_lost_feature || is_unsettled(finding)) return finding.message;
     }
     return {};
 }
@@ -158,13 +158,10 @@ void Blame::judge_features(StageResult& stage, const Program& program, const Str
     stage.tolerated = fmt::format("the rest works, and `--require {}` was not given", join(features, ","));
 }
 
-std::string Blame::reason_to_tolerate(Finding finding) const {
-    const Severity graded = finding.severity;
-    if (const auto reason = policy_.judge(scan_.image.target.text, finding)) {
-        return fmt::format("`{}` is ignored ({})", finding.rule, *reason);
-    }
+std::string Blame::reason_to_tolerate(const Finding& finding) const {
+    if (finding.ignored_because) return fmt::format("`{}` is ignored ({})", finding.rule, *finding.ignored_because);
     if (finding.severity == Severity::error) return {};
-    if (finding.severity != graded) return fmt::format("the policy lowers `{}`", finding.rule);
+    if (finding.severity != finding.own_severity) return fmt::format("the policy lowers `{}`", finding.rule);
     if (finding.impact != Impact::failure) return "only some of its kernels are lost";
     for (const Run& run : scan_.container().runs) {
         if (affects(finding, run.program) && reason_in_reach(run.program).empty()) return {};

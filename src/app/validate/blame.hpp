@@ -15,7 +15,7 @@ const DriverLibrary* absent_driver_part(std::string_view message);
 /// Decides whether an observed failure fails the run, and adds the cause that the scan knows. A failure stays one.
 class Blame {
 public:
-    Blame(const Scan& scan, const Policy& policy);
+    explicit Blame(const Scan& scan);
 
     const Finding* error_of_rule(std::initializer_list<std::string_view> rules) const;
     /// The most serious finding on what a program loads or compiles with.
@@ -26,7 +26,7 @@ public:
     /// The same, for a program that works but for these features.
     void judge_features(StageResult& stage, const Program& program, const Strings& features) const;
     /// For a finding of the rules on the host that was seen.
-    std::string reason_to_tolerate(Finding finding) const;
+    std::string reason_to_tolerate(const Finding& finding) const;
 
 private:
     /// Whether it has one, and so is not to be tolerated.
@@ -35,7 +35,6 @@ private:
     std::string reason_in_reach(const Program& program) const;
 
     const Scan& scan_;
-    const Policy& policy_;
     /// With the policy's severities. What it ignores is a warning.
     Findings findings_;
     /// Something shows what the image is for. If not, no program can be said not to matter.

@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "shell/kept_words.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/path.hpp"
@@ -44,7 +45,7 @@ private:
 std::string refusal_of(const std::string& path, int mode) {
     if (faccessat(AT_FDCWD, path.c_str(), mode, AT_EACCESS) == 0) return {};
     const int reason = errno;
-    return fmt::format("{}: {}{}", printable(path), std::strerror(reason),
+    return fmt::format("{}: {}{}", printable(shown_command(path)), std::strerror(reason),
                        reason == EACCES ? fmt::format(" for user {}", geteuid()) : "");
 }
 
@@ -59,7 +60,7 @@ std::string refusal_to_run(std::string name, const Strings& search_path, const s
                 return refusal_of(path, X_OK).empty() && !is_directory(path);
             };
             if (std::ranges::none_of(search_path, holds_it)) {
-                return fmt::format("{}: No such file on PATH", printable(name));
+                return fmt::format("{}: No such file on PATH", printable(shown_command(name)));
             }
         }
         if (std::string refusal = refusal_of(path, X_OK); !refusal.empty()) return refusal;
@@ -92,10 +93,16 @@ std::string refusal_at(const Container& container, const Obstacle& obstacle, con
     }
 }
 
-std::string reason_to_tolerate(const Obstacle& obstacle) {
-    if (obstacle.doubt.kind == Doubt::Kind::mounted) return "a mount may supply " + obstacle.doubt.subject;
-    // The kernel has settled what the scan was not allowed to read.
-    if (obstacle.doubt.kind != Doubt::Kind::none && obstacle.doubt.kind != Doubt::Kind::unread) {
+std::string reason_to_tolerate(const Obstacle& obstacle, const Findings& findings) {
+    const Finding* finding = find_first(findings, [&](const Finding& one) {
+        return one.subject == (obstacle.path.empty() ? obstacle.command : obstacle.path);
+    });
+    const Unknown* unknown = finding && finding->lowered_by ? &*finding->lowered_by : nullptr;
+    if (unknown && unknown->what.empty() && !obstacle.evidence.mount_point.empty()) {
+        return "a mount may supply " + shown_command(obstacle.evidence.mount_point);
+    }
+    // The kernel has settled what the scan was not allowed to read, which comes before any step.
+    if ((unknown && unknown->moment.step > 0) || obstacle.is_in_branch || !obstacle.replacement.empty()) {
         return "the scripts before it are not run here, and may mend or avoid it";
     }
     return obstacle.is_fatal ? "" : "the container goes on without it";
@@ -108,20 +115,24 @@ std::optional<ProcessOwner> owner_for(const Identity& user) {
     return ProcessOwner{user.user, user.groups};
 }
 
-std::vector<StageResult> check_command(const Container& container) {
+std::vector<StageResult> check_command(const Container& container, const Findings& findings) {
     const Strings search_path =
         words(container.environment.is_set("PATH") ? container.environment.get("PATH") : default_search_path, ":");
     std::vector<StageResult> stages;
     for (const Obstacle& obstacle : container.start.obstacles) {
         const std::string refusal = refusal_at(container, obstacle, search_path);
         if (refusal.empty()) continue;
-        stages.push_back({"command", obstacle.command, {Status::failed, refusal}, -1, reason_to_tolerate(obstacle)});
+        stages.push_back({"command",
+                          shown_command(obstacle.command),
+                          {Status::failed, refusal},
+                          -1,
+                          reason_to_tolerate(obstacle, findings)});
     }
     const Strings& command = container.image.entrypoint.empty() ? container.image.command : container.image.entrypoint;
     if (!stages.empty() || command.empty()) return stages;
     const std::string refusal = refusal_to_run(command.front(), search_path, container.image.working_directory);
     return {
-        {"command", command.front(),
+        {"command", shown_command(command.front()),
          refusal.empty() ? Outcome{Status::passed, "it is there, and may be run"} : Outcome{Status::failed, refusal}}};
 }
 

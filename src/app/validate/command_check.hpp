@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/container.hpp"
+#include "rules/rule.hpp"
 #include "validate/stage.hpp"
 
 namespace imgcheck {
@@ -9,6 +9,6 @@ namespace imgcheck {
 std::optional<ProcessOwner> owner_for(const Identity& user);
 
 /// The `command` stage: asks the kernel whether the command, and each file that the scan doubts, can be run or read.
-std::vector<StageResult> check_command(const Container& container);
+std::vector<StageResult> check_command(const Container& container, const Findings& findings);
 
 }  // namespace imgcheck

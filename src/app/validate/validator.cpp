@@ -44,17 +44,17 @@ std::string file_under_false_name(const Run& run, const Strings& files) {
 
 class Validator {
 public:
-    Validator(const Scan& scan, const Policy& policy, const ValidateOptions& options)
+    Validator(const Scan& scan, const ValidateOptions& options)
         : scan_(scan),
           container_(scan.container()),
           progress_(options.progress),
           probe_(options.time_limit),
-          blame_(scan, policy),
+          blame_(scan),
           driver_(check_driver(container_, probe_, blame_, options.requires_gpu)),
           loading_(container_, blame_, driver_, options.time_limit, progress_) {}
 
     std::vector<StageResult> run() {
-        stages_ = check_command(container_);
+        stages_ = check_command(container_, scan_.analysis.findings);
         stages_.push_back({"driver", "", driver_.outcome});
         for (const Loading::Result& result : loading_.results()) add_loading(result);
         const auto uses_cuda = [](const Loading::Result& one) { return one.run->program.role != Role::application; };
@@ -198,8 +198,8 @@ private:
 
 }  // namespace
 
-std::vector<StageResult> validate_here(const Scan& scan, const Policy& policy, const ValidateOptions& options) {
-    return Validator(scan, policy, options).run();
+std::vector<StageResult> validate_here(const Scan& scan, const ValidateOptions& options) {
+    return Validator(scan, options).run();
 }
 
 }  // namespace imgcheck

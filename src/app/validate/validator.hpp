@@ -13,6 +13,6 @@ struct ValidateOptions {
 };
 
 /// Runs every stage where imgcheck itself runs. `scan` is of this same filesystem.
-std::vector<StageResult> validate_here(const Scan& scan, const Policy& policy, const ValidateOptions& options);
+std::vector<StageResult> validate_here(const Scan& scan, const ValidateOptions& options);
 
 }  // namespace imgcheck

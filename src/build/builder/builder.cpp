@@ -125,7 +125,7 @@ private:
     }
 
     bool repair(const Scan& scan) {
-        const ChosenFix found(scan, options_);
+        const ChosenFix found(scan);
         const Strings commands = request_.allows_unsafe ? found.unsimulated_commands() : Strings();
         DockerfileFix fix = fix_dockerfile(open_build(options_.dockerfile, &scan.image), scan.image, found.changes,
                                            found.plan.fixed, commands);

@@ -1,5 +1,7 @@
 #include "builder/planner.hpp"
 
+#include <filesystem>
+
 #include "builder/candidates.hpp"
 #include "builder/generator.hpp"
 #include "cuda/components.hpp"
@@ -16,7 +18,10 @@ namespace {
 /// The version that the project asks for, or nothing if Debian's will do.
 std::string python_of_project(const Recipe& recipe, const std::string& context) {
     const std::string folder = join_path(context, dir_name("./" + recipe.requirements));
-    const Version pinned = Version::parse(trim(try_read_file(folder + "/.python-version").value_or(""))).first(2);
+    const std::string pin = folder + "/.python-version";
+    std::error_code absent;
+    const Version pinned =
+        std::filesystem::is_regular_file(pin, absent) ? Version::parse(trim(read_file(pin))).first(2) : Version();
     if (pinned.size() == 2) return pinned.text();
     if (!recipe.has_lock() && !recipe.has_project()) return {};
     const Json file = parse_toml(recipe.requirements_text, recipe.requirements);
@@ -111,7 +116,7 @@ public:
     }
 
 private:
-    AssembledImage assemble(const Choice& choice) {
+    Image assemble(const Choice& choice) {
         options_.scan.dockerfile.text = generate_dockerfile(recipe_, choice);
         return assemble_image(options_.scan, options_.preview);
     }
@@ -132,17 +137,15 @@ private:
 
     std::string complete(Choice& choice) {
         constexpr int most_rounds = 5;
-        AssembledImage built = assemble(choice);
-        for (int round = 0; round < most_rounds && add_needs(built.image, choice); ++round) built = assemble(choice);
+        Image built = assemble(choice);
+        for (int round = 0; round < most_rounds && add_needs(built, choice); ++round) built = assemble(choice);
         // A source build only adds. Any other unknown step leaves nothing to judge by.
-        for (const Gap& gap : built.gaps) {
-            if (gap.effect == Gap::Effect::changes) fail("imgcheck cannot tell {}", gap.reason);
+        for (const Unknown& unknown : built.unknowns) {
+            if (unknown.effect == Unknown::Effect::changes) fail("imgcheck cannot tell {}", unknown.what);
         }
-        const ImageReport report = report_on_assembled({built.image}, options_.scan);
+        const ImageReport report = report_on_assembled(built, options_.scan);
         for (const ReportedFinding& finding : report.findings) {
-            const bool may_be_built =
-                finding.rule == "missing-module" && has(join(reasons_of(built.gaps), " "), "from source");
-            if (finding.severity == Severity::error && !may_be_built) throw Error(finding.message);
+            if (finding.severity == Severity::error) throw Error(finding.message);
         }
         Strings titles;
         for (const ReportedProgram& program : report.programs) {
@@ -157,7 +160,7 @@ private:
         choice.reasons = {printable(
             fmt::format("Previewed for {}{}.", report.platform, titles.empty() ? "" : " with " + listing(titles)))};
         if (report.needs) choice.reasons.push_back(fmt::format("It needs driver {} or later.", report.needs->driver));
-        for (const std::string& reason : reasons_of(built.gaps)) {
+        for (const std::string& reason : reasons_of(built.unknowns)) {
             choice.reasons.push_back(printable(fmt::format("Not previewed: {}.", reason)));
             options_.log(choice.reasons.back());
         }
@@ -169,10 +172,10 @@ private:
         return generate_dockerfile(recipe_, choice);
     }
 
-    static Strings reasons_of(const Gaps& gaps) {
+    static Strings reasons_of(const Unknowns& unknowns) {
         Strings reasons;
-        for (const Gap& gap : gaps) {
-            if (!gap.reason.empty()) add_unique(reasons, gap.reason);
+        for (const Unknown& unknown : unknowns) {
+            if (!unknown.what.empty()) add_unique(reasons, unknown.what);
         }
         return reasons;
     }

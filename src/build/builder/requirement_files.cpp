@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <set>
 
-#include "indexes/wheel_requirement.hpp"
+#include "packages/requirement.hpp"
 #include "preview/command_words.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"

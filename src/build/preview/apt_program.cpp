@@ -107,10 +107,8 @@ void install_debs(BuildStep& step, const CommandWords& line) {
         if (is_spelled && !request.sources.empty() && !lacks_source && !step.may_have_more()) {
             fail("apt's sources have no package {}", listing(answer.missing, 4, "or"));
         }
-        step.note(
-            {fmt::format("all that comes with {}: no source of apt that is known has it", listing(answer.missing)),
-             Gap::Effect::adds,
-             {"/usr", "/etc", "/opt"}});
+        step.note(fmt::format("all that comes with {}: no source of apt that is known has it", listing(answer.missing)),
+                  Unknown::Effect::adds, {"/usr", "/etc", "/opt"});
         for (const std::string& name : answer.missing) add_known_libraries(step, std::string(before(name, "=")));
     }
     for (const PackageFile& file : answer.files) {
@@ -129,7 +127,7 @@ void remove_debs(BuildStep& step, const Strings& patterns) {
         return matches_any(patterns, package.first);
     });
     write_status(step, installed);
-    step.note({"which other packages apt removes with these", Gap::Effect::none});
+    step.note("which other packages apt removes with these", Unknown::Effect::none);
 }
 
 }  // namespace
@@ -146,15 +144,15 @@ bool run_package_manager(BuildStep& step, const StepCall& call) {
     }
     if (is_one_of(verb, {"upgrade", "dist-upgrade", "full-upgrade", "update", "autoremove"}) &&
         line.operands.size() == 1) {
-        step.note({fmt::format("what `{} {}` changes", call.name, verb), Gap::Effect::none});
+        step.note(fmt::format("what `{} {}` changes", call.name, verb), Unknown::Effect::none);
     } else if (is_apt && verb == "install" && line.operands.size() > 1) {
         install_debs(step, line);
     } else if (is_apt && is_one_of(verb, {"remove", "purge", "autoremove"})) {
         remove_debs(step, words_after(line.operands, 1));
     } else {
         const bool adds = verb == "install" || verb == "add";
-        step.note({fmt::format("what `{}` {}", call.name, adds ? "installs" : "does"),
-                   adds ? Gap::Effect::adds : Gap::Effect::changes});
+        step.note(fmt::format("what `{}` {}", call.name, adds ? "installs" : "does"),
+                  adds ? Unknown::Effect::adds : Unknown::Effect::changes);
     }
     return true;
 }

@@ -85,7 +85,7 @@ const BuiltStage& Assembler::stage(std::size_t index) {
                        store_,
                        built.image.architecture,
                        options_.indexes,
-                       built.gaps,
+                       built.image.unknowns,
                        instruction.first_line,
                        static_cast<int>(built.image.layers.size())};
         try {
@@ -93,7 +93,7 @@ const BuiltStage& Assembler::stage(std::size_t index) {
         } catch (const Interrupted&) {
             throw;
         } catch (const Unknowable& error) {
-            step.note({error.what()});
+            step.note(error.what());
         } catch (const Error& error) {
             if (std::string_view(error.what()).starts_with("line ")) throw;
             fail("line {}: {}", instruction.first_line, error.what());
@@ -179,9 +179,9 @@ void Assembler::run(const Place& place) {
     for (const std::string& path : mounts) {
         if (path.empty() || path == "/") continue;
         place.step.files.remove({path});
-        for (Gap& gap : place.stage.gaps) {
+        for (Unknown& unknown : place.stage.image.unknowns) {
             const auto is_inside = [&](const std::string& written) { return is_within(written, path); };
-            if (!gap.paths.empty() && std::ranges::all_of(gap.paths, is_inside)) gap.effect = Gap::Effect::none;
+            if (std::ranges::all_of(unknown.paths, is_inside)) unknown.effect = Unknown::Effect::none;
         }
         std::vector<LayerEntry> entries;
         if (const Node* hidden = made.tree.entry(path)) StageFiles::list(*hidden, path, entries);

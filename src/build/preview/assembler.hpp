@@ -12,7 +12,6 @@ struct BuiltStage {
     /// Of the image at the bottom of its ancestors.
     Environment base_environment;
     Strings shell{"/bin/sh", "-c"};
-    Gaps gaps;
 };
 
 /// Assembles the trees that a build would make. A stage is assembled when something needs it.

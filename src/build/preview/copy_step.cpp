@@ -10,37 +10,38 @@ namespace imgcheck {
 namespace {
 
 /// What was unknown at `source` in another stage is so at `destination`.
-bool carry_gaps(const Gaps& gaps, const std::string& source, const std::string& destination, BuildStep& step) {
+bool carry_unknowns(const Unknowns& unknowns, const std::string& source, const std::string& destination,
+                    BuildStep& step) {
     bool has_any = false;
-    for (Gap gap : gaps) {
+    for (Unknown unknown : unknowns) {
         const auto overlaps = [&](const std::string& path) {
             return is_within(path, source) || is_within(source, path);
         };
-        if (!gap.paths.empty() && std::ranges::none_of(gap.paths, overlaps)) continue;
-        std::erase_if(gap.paths, std::not_fn(overlaps));
-        if (gap.paths.empty()) gap.paths = {source};
-        for (std::string& path : gap.paths) {
+        if (std::ranges::none_of(unknown.paths, overlaps)) continue;
+        std::erase_if(unknown.paths, std::not_fn(overlaps));
+        for (std::string& path : unknown.paths) {
             path = is_within(path, source) ? fold_path(destination + "/" + path.substr(source.size())) : destination;
         }
-        gap.layer = step.layer;
-        has_any = has_any || gap.effect != Gap::Effect::none;
-        step.gaps.push_back(std::move(gap));
+        unknown.moment.layer = step.layer;
+        has_any = has_any || unknown.effect != Unknown::Effect::none;
+        step.unknowns.push_back(std::move(unknown));
     }
     return has_any;
 }
 
-Gaps gaps_for(const BuiltStage& stage, const std::string& source) {
+Unknowns unknowns_for(const BuiltStage& stage, const std::string& source) {
     int last = 0;
     stage.image.tree.walk(source, [&](const std::string& path, const Node& node) {
         if (node.elf() && !path_in_site(path).empty()) last = std::max(last, node.layer);
         return true;
     });
-    Gaps gaps = stage.gaps;
-    for (Gap& gap : gaps) {
+    Unknowns unknowns = stage.image.unknowns;
+    for (Unknown& unknown : unknowns) {
         // A step that came before the packages were installed has not replaced them.
-        if (gap.effect == Gap::Effect::changes && gap.layer < last) gap.effect = Gap::Effect::adds;
+        if (unknown.effect == Unknown::Effect::changes && unknown.moment.layer < last)
+            unknown.effect = Unknown::Effect::adds;
     }
-    return gaps;
+    return unknowns;
 }
 
 std::string before_wildcards(std::string pattern) {
@@ -54,7 +55,7 @@ void Assembler::place_entries(const Place& place, std::vector<LayerEntry> entrie
     const std::optional<std::string> owner = flag(place, "--chown");
     const std::optional<Account> account = find_account(place.step.files.tree, owner.value_or("0"));
     const std::optional<std::string> mode = flag(place, "--chmod");
-    if (owner && !account) place.step.note({"the user that --chown names"});
+    if (owner && !account) place.step.note("the user that --chown names");
     for (LayerEntry& entry : entries) {
         if (owner && account) {
             entry.access = {entry.access.mode, account->identity.user, account->identity.groups.front()};
@@ -83,9 +84,9 @@ void Assembler::copy_source(const Place& place, const std::string& source, const
     const Strings found = pattern == "/" ? Strings{"/"} : tree.glob(pattern);
     const bool has_wildcards = before_wildcards(pattern) != pattern;
     const bool is_unknown =
-        other &&
-        carry_gaps(gaps_for(*other, before_wildcards(pattern)), before_wildcards(pattern),
-                   is_directory && tree.is_file(pattern) ? join_path(target, base_name(pattern)) : target, place.step);
+        other && carry_unknowns(unknowns_for(*other, before_wildcards(pattern)), before_wildcards(pattern),
+                                is_directory && tree.is_file(pattern) ? join_path(target, base_name(pattern)) : target,
+                                place.step);
     if (found.empty() && !has_wildcards && !is_unknown) {
         fail("{} is not in {}", source, from.value_or("the build context, or .dockerignore leaves it out"));
     }
@@ -100,7 +101,7 @@ void Assembler::copy_source(const Place& place, const std::string& source, const
         }
         if (place.instruction.keyword == "ADD" && node->is_file() &&
             matches_any({"*.tar", "*.tar.*", "*.t[gbx]z"}, path)) {
-            place.step.note({"what ADD unpacks from " + base_name(path), Gap::Effect::changes, {target}});
+            place.step.note("what ADD unpacks from " + base_name(path), Unknown::Effect::changes, {target});
             continue;
         }
         std::vector<LayerEntry> entries;
@@ -142,9 +143,8 @@ void Assembler::copy(const Place& place) {
         if (source.starts_with("<<")) continue;
         if (instruction.keyword == "ADD" && (has(source, "://") || source.starts_with("git@"))) {
             const bool is_file = goes_inside && !has(source, ".git");
-            place.step.note({"what ADD downloads",
-                             Gap::Effect::changes,
-                             {is_file ? join_path(target, base_name(before(source, "?"))) : target}});
+            place.step.note("what ADD downloads", Unknown::Effect::changes,
+                            {is_file ? join_path(target, base_name(before(source, "?"))) : target});
         } else {
             copy_source(place, source, target + (is_directory ? "/" : ""));
         }
@@ -180,12 +180,12 @@ std::string Assembler::mount(const Place& place, const std::string& description,
         return one.name == from && one.end > one.begin + 1 && one.end <= place.position;
     };
     if (!from.empty() && std::ranges::none_of(build_.stages(), is_built)) {
-        place.step.note({"", Gap::Effect::adds, {target}});
+        place.step.note("", Unknown::Effect::adds, {target});
         return target;
     }
     const BuiltStage* other = from.empty() ? nullptr : &source_named(from, place.position);
     const Node* node = (other ? other->image.tree : context_.with(source)).find(source).node;
-    const bool is_unknown = other && carry_gaps(other->gaps, source, target, place.step);
+    const bool is_unknown = other && carry_unknowns(other->image.unknowns, source, target, place.step);
     if (!node && !is_unknown) fail("{} is not in {}", source.substr(1), other ? from : "the build context");
     std::vector<LayerEntry> entries;
     if (node) StageFiles::list(*node, target, entries);

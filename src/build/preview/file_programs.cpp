@@ -62,7 +62,7 @@ private:
                                      std::string(files_.tree.text(path)) + files_.keep().reduce(path, *call_.input));
         }
         if (!appends) files_.tree.put(path, {.kind = EntryKind::file, .access = call_.access(0644), .size = 1});
-        step_.note({"what is written to " + path, Gap::Effect::changes, {path}});
+        step_.note("what is written to " + path, Unknown::Effect::changes, {path});
     }
 
     void transfer_all() {
@@ -82,8 +82,8 @@ private:
             const std::string path = goes_inside ? join_path(target, base_name(call_.path(source))) : target;
             if (call_.name == "ln" && files_.tree.entry(path) && !line_.has("-f --force")) fail("ln: {} exists", path);
             if (call_.name == "ln" && line_.has("-s --symbolic")) {
-                // A pattern that matched nothing may match what a gap has made.
-                if (has(source, "*")) step_.note({"what `ln` links", Gap::Effect::adds, {target}});
+                // A pattern that matched nothing may match what a unknown has made.
+                if (has(source, "*")) step_.note("what `ln` links", Unknown::Effect::adds, {target});
                 files_.link(path, line_.has("-r --relative") ? call_.path(source) : source);
             } else {
                 transfer(call_.path(source), path);
@@ -95,14 +95,13 @@ private:
         const bool keeps_links =
             call_.name == "mv" || (line_.has("-a -r -R -P -d --archive --recursive") && !line_.has("-L"));
         const Node* node = keeps_links ? files_.tree.entry(source) : files_.tree.find(source).node;
-        const auto may_change_it = [&](const Gap& gap) {
-            return gap.effect != Gap::Effect::none &&
-                   std::ranges::any_of(gap.paths, [&](const std::string& one) { return is_within(one, source); });
+        const auto may_change_it = [&](const Unknown& unknown) {
+            return unknown.effect != Unknown::Effect::none &&
+                   std::ranges::any_of(unknown.paths, [&](const std::string& one) { return is_within(one, source); });
         };
-        if (!node || std::ranges::any_of(step_.gaps, may_change_it)) {
-            step_.note({fmt::format("what `{}` puts at {}", call_.name, path),
-                        Gap::Effect::changes,
-                        {has(path, "*") ? dir_name(path) : path}});
+        if (!node || std::ranges::any_of(step_.unknowns, may_change_it)) {
+            step_.note(fmt::format("what `{}` puts at {}", call_.name, path), Unknown::Effect::changes,
+                       {has(path, "*") ? dir_name(path) : path});
         }
         if (!node || source == path) return;
         std::vector<LayerEntry> entries;

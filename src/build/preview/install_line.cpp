@@ -146,11 +146,13 @@ void InstallLine::add_links(const std::string& place, const std::string& directo
     if (place.starts_with("http")) return request_.link_pages.push_back(usable_url(place));
     const std::string folder =
         fold_path(join_path(directory, place.starts_with("file://") ? after(place, "://") : place));
-    const auto writes_there = [&](const Gap& gap) {
-        return std::ranges::any_of(
-            gap.paths, [&](const std::string& path) { return is_within(path, folder) || is_within(folder, path); });
+    const auto writes_there = [&](const Unknown& unknown) {
+        return std::ranges::any_of(unknown.paths, [&](const std::string& path) {
+            return path != "/" && (is_within(path, folder) || is_within(folder, path));
+        });
     };
-    if (std::ranges::any_of(step_.gaps, writes_there) || (!step_.files.tree.exists(folder) && step_.may_have_more())) {
+    if (std::ranges::any_of(step_.unknowns, writes_there) ||
+        (!step_.files.tree.exists(folder) && step_.may_have_more())) {
         give_up("what {} holds", folder);
     }
     for (const std::string& path : step_.files.tree.glob(folder + "/*")) {
@@ -265,7 +267,7 @@ void InstallLine::add_file(const std::string& path, bool is_constraints) {
     if (contains(read_files_, path + (is_constraints ? " c" : ""))) return;
     read_files_.push_back(path + (is_constraints ? " c" : ""));
     if (is_constraints && step_.files.tree.is_file(path) && !step_.files.read(path)) {
-        return step_.note({"the constraints in " + path, Gap::Effect::changes});
+        return step_.note("the constraints in " + path, Unknown::Effect::changes);
     }
     const std::string text = step_.read(path);
     if (matches("pylock*.toml", base_name(path))) {

@@ -29,7 +29,8 @@ void configure_pip(BuildStep& step, const StepCall& call, const Strings& operand
 void save_wheels(BuildStep& step, const PackageFiles& wheels, const std::string& folder) {
     for (const PackageFile& wheel : wheels) {
         if (!wheel.facts) {
-            step.note({fmt::format("what comes of building {} from source", wheel.name), Gap::Effect::adds, {folder}});
+            step.note(fmt::format("what comes of building {} from source", wheel.name), Unknown::Effect::adds,
+                      {folder});
         }
         if (!wheel.facts) continue;
         PackageFile saved = wheel;
@@ -69,7 +70,7 @@ void run_pip(BuildStep& step, const StepCall& call, const std::string& python, c
         return step.files.tree.is_directory(call.path(std::string(before(word, "["))));
     };
     if (std::ranges::any_of(words_after(line.operands, 1), is_directory)) {
-        step.note({"the wheel that pip builds of a directory", Gap::Effect::adds, {folder}});
+        step.note("the wheel that pip builds of a directory", Unknown::Effect::adds, {folder});
     }
 }
 

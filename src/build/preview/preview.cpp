@@ -39,27 +39,28 @@ Build build_to_preview(const ScanOptions& scan) {
     return open_build(scan.dockerfile, nullptr).for_architecture(Platform::parse(scan.source.platform).architecture);
 }
 
-AssembledImage assemble_image(const ScanOptions& scan, PreviewOptions options) {
+Image assemble_image(const ScanOptions& scan, PreviewOptions options) {
     const Build build = build_to_preview(scan);
     if (options.images.contains("")) options.images[build.base_image()] = options.images.at("");
     BuiltStage built = assemble(build, options, scan);
     built.image.target = {.transport = Transport::oci, .text = scan.dockerfile.path};
-    return {std::move(built.image), std::move(built.gaps)};
+    return std::move(built.image);
 }
 
 ImageReport preview_image(const ScanOptions& scan, PreviewOptions options) {
     return report_on_assembled(assemble_image(scan, std::move(options)), scan);
 }
 
-ImageReport report_on_assembled(AssembledImage built, const ScanOptions& scan, const DeployedContainer* as) {
+ImageReport report_on_assembled(Image built, const ScanOptions& scan, const DeployedContainer* as) {
     const Build build = build_to_preview(scan);
-    const Scan scanned(std::move(built.image), scan, as);
+    const Scan scanned(std::move(built), scan, as);
     ScanOptions pointed = scan;
     pointed.dockerfile.target = build.target().name;
     ImageReport report = report_on(scanned, pointed);
-    account_for_gaps(built.gaps, scanned, scan.policy, report);
-    const auto matters = [](const Gap& gap) { return gap.effect != Gap::Effect::none && !gap.reason.empty(); };
-    if (std::ranges::any_of(built.gaps, matters) || !report.needs) add_text_faults(build, scan, report);
+    const auto matters = [](const Unknown& unknown) {
+        return unknown.effect != Unknown::Effect::none && !unknown.what.empty();
+    };
+    if (std::ranges::any_of(scanned.image.unknowns, matters) || !report.needs) add_text_faults(build, scan, report);
     return report;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "preview/gaps.hpp"
+#include "scan/scan.hpp"
 
 namespace imgcheck {
 
@@ -17,14 +17,9 @@ struct PreviewOptions {
 /// The build of the Dockerfile that `scan` names, for the platform that it names.
 Build build_to_preview(const ScanOptions& scan);
 
-struct AssembledImage {
-    Image image;
-    Gaps gaps;
-};
-
 /// The image that the build would make. Failures name the Dockerfile.
-AssembledImage assemble_image(const ScanOptions& scan, PreviewOptions options);
-ImageReport report_on_assembled(AssembledImage built, const ScanOptions& scan, const DeployedContainer* as = nullptr);
+Image assemble_image(const ScanOptions& scan, PreviewOptions options);
+ImageReport report_on_assembled(Image built, const ScanOptions& scan, const DeployedContainer* as = nullptr);
 /// Both.
 ImageReport preview_image(const ScanOptions& scan, PreviewOptions options);
 

@@ -50,19 +50,24 @@ Strings written_paths(const StepCall& call) {
 
 }  // namespace
 
-void BuildStep::note(Gap gap) {
-    gap.line = line;
-    gap.layer = layer;
-    gaps.push_back(std::move(gap));
+void BuildStep::note(std::string what, Unknown::Effect effect, Strings paths) {
+    unknowns.push_back({.what = std::move(what),
+                        .effect = effect,
+                        .paths = std::move(paths),
+                        .moment = {layer},
+                        .line = line,
+                        .unless = fmt::format("line {}, which cannot be previewed, sees to it", line),
+                        .settled_by = "build the image, and scan it"});
 }
 
 bool BuildStep::may_have_more() const {
-    return std::ranges::any_of(gaps, [](const Gap& gap) { return gap.effect != Gap::Effect::none; });
+    return std::ranges::any_of(unknowns,
+                               [](const Unknown& unknown) { return unknown.effect != Unknown::Effect::none; });
 }
 
 std::string BuildStep::read(const std::string& path) const {
-    const auto rewrites = [&](const Gap& gap) { return contains(gap.paths, path); };
-    if (const std::optional<std::string> text = files.read(path); text && std::ranges::none_of(gaps, rewrites)) {
+    const auto rewrites = [&](const Unknown& unknown) { return contains(unknown.paths, path); };
+    if (const std::optional<std::string> text = files.read(path); text && std::ranges::none_of(unknowns, rewrites)) {
         return *text;
     }
     if (!files.tree.exists(path) && !may_have_more()) fail("there is no file {}", path);
@@ -128,18 +133,18 @@ std::optional<CallOutcome> answer_question(const BuildStep& step, const StepCall
     return text ? std::optional(outcome_with(0, *text)) : std::nullopt;
 }
 
-Gap gap_of_program(const BuildStep& step, const StepCall& call) {
-    Gap gap{fmt::format("what `{}` does", shortened(call.name, 40)), Gap::Effect::changes, written_paths(call)};
-    if (!call.name.starts_with("python")) return gap;
+void note_program(BuildStep& step, const StepCall& call) {
     // A script that fetches a model is common, and replaces no package.
     std::string text = join(call.arguments, " ") + call.input.value_or("");
     for (const std::string& word : call.arguments) {
         if (word.ends_with(".py")) text += step.files.read(call.path(word)).value_or("install");
     }
-    if (!matches_any({"*install*", "*setup*", "*subprocess*", "*os.system*", "*build*", "*shutil*"}, text)) {
-        gap.effect = Gap::Effect::adds;
-    }
-    return gap;
+    const bool only_adds =
+        call.name.starts_with("python") &&
+        !matches_any({"*install*", "*setup*", "*subprocess*", "*os.system*", "*build*", "*shutil*"}, text);
+    const Strings paths = written_paths(call);
+    step.note(fmt::format("what `{}` does", shortened(call.name, 40)),
+              only_adds ? Unknown::Effect::adds : Unknown::Effect::changes, paths.empty() ? Strings{"/"} : paths);
 }
 
 }  // namespace imgcheck

@@ -5,8 +5,8 @@
 
 #include "indexes/package_store.hpp"
 #include "preview/command_words.hpp"
-#include "preview/gaps.hpp"
 #include "preview/stage_files.hpp"
+#include "scan/scan.hpp"
 
 namespace imgcheck {
 
@@ -19,13 +19,14 @@ struct BuildStep {
     /// What stands for PyPI, and the indexes besides it, where a step names none.
     Strings indexes;
     /// Those of the stage so far, and then its own.
-    Gaps& gaps;
+    Unknowns& unknowns;
     int line = 0;
     int layer = 0;
     /// What it has downloaded or copied.
     std::uint64_t size = 0;
 
-    void note(Gap gap);
+    /// Something that it does and that the preview cannot follow. An empty `what` is not listed.
+    void note(std::string what, Unknown::Effect effect = Unknown::Effect::changes, Strings paths = {"/"});
     /// Whether something unknown may have put files in place.
     bool may_have_more() const;
     /// The text of a file. Fails or gives up if it is absent or not known.
@@ -62,8 +63,8 @@ bool run_uv(BuildStep& step, const StepCall& call);
 
 /// Whether the call leaves everything that a scan looks at as it is. Its words may have marks.
 bool is_idle(const Strings& arguments);
-/// What can be said of a program that has no model.
-Gap gap_of_program(const BuildStep& step, const StepCall& call);
+/// Notes what can be said of a program that has no model.
+void note_program(BuildStep& step, const StepCall& call);
 
 /// `mode` is octal or symbolic, as chmod takes it.
 std::uint32_t changed_mode(std::uint32_t old, const std::string& mode, bool is_directory);

@@ -212,8 +212,8 @@ void PythonSite::install(const PackageFiles& files) {
         }
     }
     if (sources.empty()) return;
-    step_.note(
-        {fmt::format("what comes of building {} from source", listing(sources, 20)), Gap::Effect::adds, {site_, bin_}});
+    step_.note(fmt::format("what comes of building {} from source", listing(sources, 20)), Unknown::Effect::adds,
+               {site_, bin_});
 }
 
 void PythonSite::install_project(const std::string& directory, bool is_editable) {
@@ -221,7 +221,8 @@ void PythonSite::install_project(const std::string& directory, bool is_editable)
     const std::string file = directory + "/pyproject.toml";
     const PythonProject project(tree.exists(file) ? step_.read(file) : "", file);
     if (!project.is_static() || !project.is_pure() || tree.exists(directory + "/setup.py")) {
-        step_.note({fmt::format("what comes of building {}", directory), Gap::Effect::adds, {site_, bin_, directory}});
+        step_.note(fmt::format("what comes of building {}", directory), Unknown::Effect::adds,
+                   {site_, bin_, directory});
     }
     if (project.name().empty()) return;
     uninstall(project.name());

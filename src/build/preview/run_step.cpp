@@ -39,17 +39,19 @@ public:
         const ExitStatus status = run_script(script, std::move(process), {}).status;
         if (!status.is_expected && status.code.value_or(0) != 0) {
             if (!failure_.empty()) throw Error(failure_);
-            return step_.note({"the rest of the step, which seems to fail"});
+            return step_.note("the rest of the step, which seems to fail");
         }
         if (!failure_.empty()) {
-            step_.note({"a command that fails without stopping the step: " + failure_, Gap::Effect::adds});
+            step_.note("a command that fails without stopping the step: " + failure_, Unknown::Effect::adds);
         }
         for (int number = 0; const std::string& name : changes_) {
             if (!status.causes.reached.contains(number++)) {
-                step_.note({fmt::format("whether `{}` runs; it was taken to", name)});
+                step_.note(fmt::format("whether `{}` runs; it was taken to", name));
             }
         }
-        for (const std::string& reason : skipped) step_.note({replace_all(reason, script_title(""), "the step")});
+        for (const Unknown& unknown : unknowns) {
+            if (unknown.paths.empty()) step_.note(replace_all(unknown.what, script_title(""), "the step"));
+        }
     }
 
     CallOutcome run_program(ProgramCall raw) override {
@@ -73,9 +75,9 @@ public:
                 outcome.status.causes.reached.insert(static_cast<int>(changes_.size()) - 1);
                 return outcome;
             }
-            step_.note(gap_of_program(step_, call));
+            note_program(step_, call);
         } catch (const Unknowable& error) {
-            step_.note({error.what()});
+            step_.note(error.what());
         } catch (const NetworkError&) {
             throw;
         } catch (const Interrupted&) {
@@ -88,7 +90,7 @@ public:
     }
 
     bool emulate(Shell& shell, const Strings& command) override {
-        // After a gap, a file that is absent here may be there.
+        // After an unknown step, a file that is absent here may be there.
         if (step_.may_have_more()) volumes = {"/"};
         if (command.size() != 2 || !is_one_of(command.front(), {".", "source"})) return false;
         const std::string path = absolute_path(shell.state(), command[1]);
@@ -99,7 +101,7 @@ public:
             shell.assign("PATH", dir_name(path) + ":" + shell.state().get("PATH"), true);
         } else {
             // An unknown script may choose another Python, as conda's does.
-            if (!tree.exists(path) || base_name(path) == "activate") step_.note({"what a sourced script does"});
+            if (!tree.exists(path) || base_name(path) == "activate") step_.note("what a sourced script does");
             return false;
         }
         return true;
@@ -171,7 +173,7 @@ void follow_run(BuildStep& step, const std::string& script, Process process) {
     try {
         StepShell(step).follow(script, std::move(process));
     } catch (const PastLimit& limit) {
-        step.note({std::string("the rest of the step: ") + limit.what()});
+        step.note(std::string("the rest of the step: ") + limit.what());
     }
 }
 

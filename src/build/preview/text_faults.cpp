@@ -287,17 +287,16 @@ std::vector<TextFault> find_text_faults(const Build& build, const ScanOptions& o
 
 void report_text_faults(std::vector<TextFault> faults, const Build& build, const ScanOptions& options,
                         ImageReport& report) {
+    const Settings settings = options.policy.settings_for(report.target);
     Strings seen;
     for (TextFault& fault : faults) {
-        Finding finding = grade(std::move(fault.violation));
+        Finding finding = grade(std::move(fault.violation), settings.overrides);
         if (contains(seen, finding.key())) continue;
         seen.push_back(finding.key());
-        const std::optional<std::string> reason = options.policy.judge(report.target, finding);
         ReportedFinding described = describe_finding(finding, {});
-        described.reason = reason.value_or("");
         described.location =
             describe_location(build, options.dockerfile.path, build.file().instructions[fault.position]);
-        (reason ? report.ignored : report.findings).push_back(std::move(described));
+        (finding.ignored_because ? report.ignored : report.findings).push_back(std::move(described));
     }
     std::ranges::stable_sort(report.findings, std::greater(), &ReportedFinding::severity);
 }
@@ -305,10 +304,10 @@ void report_text_faults(std::vector<TextFault> faults, const Build& build, const
 ImageReport preview_text(const Build& build, const ScanOptions& options) {
     const std::string& target = options.dockerfile.path;
     const Host host = options.policy.settings_for(target).host;
-    ImageReport report{
-        .target = target,
-        .host = {std::string(runtime_name(host.runtime)), host.driver.text()},
-        .skipped = {"the base image, the context and the packages: only the Dockerfile's text was read"}};
+    ImageReport report{.target = target,
+                       .host = {std::string(runtime_name(host.runtime)), host.driver.text()},
+                       .skipped = {"the base image, the context and the packages: only the Dockerfile's text was read"},
+                       .unproven = {{"only the Dockerfile's text was read", "preview it without `--text-only`"}}};
     report_text_faults(find_text_faults(build, options, target), build, options, report);
     return report;
 }

@@ -91,7 +91,7 @@ private:
                                     .body = std::make_shared<FileBody>(FileBody{.elf = elf})});
         for (const char* name : {"/bin/python", "/bin/python3"}) step_.files.link(home + name, "python" + version);
         step_.files.write(fmt::format("{}/include/python{}/Python.h", home, version), "");
-        step_.note({fmt::format("the files of the Python {} that uv downloads", version), Gap::Effect::none});
+        step_.note(fmt::format("the files of the Python {} that uv downloads", version), Unknown::Effect::none);
         return path;
     }
 

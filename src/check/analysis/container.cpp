@@ -11,17 +11,6 @@
 #include "support/path.hpp"
 
 namespace imgcheck {
-namespace {
-
-/// The path with the links followed in as much of it as exists.
-std::string as_far_as_real(const FileTree& tree, const std::string& path) {
-    std::string start = fold_path(path);
-    const std::string whole = start;
-    while (start != "/" && !tree.exists(start)) start = dir_name(start);
-    return fold_path(tree.real_path(start) + "/" + whole.substr(start.size()));
-}
-
-}  // namespace
 
 Container::Container(const ImageVariant& variant, Start how)
     : Container(variant, std::move(how), variant.settings.host.under_each_runtime().front()) {}
@@ -53,6 +42,7 @@ void Container::resolve_programs() {
     // An image without CUDA is not started by NVIDIA's runtime, so it keeps the cache that it came with.
     system =
         has_cuda() ? start_container(tree, environment, host, machine, image.is_running()) : System::as_shipped(tree);
+    if (start.ldconfig_directories) system.run_ldconfig(machine, *start.ldconfig_directories);
     for (Run& one : runs) one = run(std::move(one.program));
 }
 
@@ -86,15 +76,6 @@ bool Container::loads_alike_on(const Host& other) const {
         return system.tree.real_path(system.cache.find(name, machine)) ==
                there.tree.real_path(there.cache.find(name, machine));
     });
-}
-
-std::string Container::mount_over(const std::string& path) const {
-    if (!path.starts_with('/')) return {};
-    for (const std::string& mount : settings.circumstances.mounts) {
-        const std::string covered = as_far_as_real(tree, mount);
-        if (is_within(path, mount) || is_within(as_far_as_real(tree, path), covered)) return mount;
-    }
-    return {};
 }
 
 bool Container::requires_feature(std::string_view feature) const {

@@ -1,22 +1,9 @@
 #pragma once
 
-#include "cuda/host.hpp"
-#include "deployment/circumstances.hpp"
-#include "frameworks/programs.hpp"
+#include "analysis/settings.hpp"
 #include "loader/resolver.hpp"
 
 namespace imgcheck {
-
-/// What the user says about an image's purpose.
-struct Settings {
-    Host host;
-    Strings required_features;
-    std::vector<DeclaredWorkload> workloads;
-    const Descriptions* descriptions = &Descriptions::built_in();
-    /// If there are any, the image is judged on each, and not on `host`.
-    std::vector<NamedHost> pools;
-    Circumstances circumstances;
-};
 
 /// A program, and what the loader does with it.
 struct Run {
@@ -57,8 +44,6 @@ struct Container : ImageVariant {
     bool has_cuda() const;
     /// Whether every program would get the same files on that host.
     bool loads_alike_on(const Host& other) const;
-    /// The mount that the user named and that covers this path, or nothing.
-    std::string mount_over(const std::string& path) const;
     bool requires_feature(std::string_view feature) const;
     /// Whether the loader can use this file as a library on the image's machine.
     bool is_loadable(const Lookup& file) const;

@@ -14,10 +14,10 @@ std::map<std::string, const Finding*> findings_by_key(const Findings& findings) 
 const Finding* first_regression(const Findings& before, const Findings& after) {
     const std::map<std::string, const Finding*> earlier = findings_by_key(before);
     return find_first(after, [&](const Finding& finding) {
-        if (finding.severity == Severity::note) return false;
+        if (std::max(finding.severity, finding.own_severity) == Severity::note) return false;
         const auto known = earlier.find(finding.key());
         const auto is_new = [&](const AffectedProgram& program) { return !contains(known->second->affected, program); };
-        return known == earlier.end() || known->second->severity < finding.severity ||
+        return known == earlier.end() || known->second->own_severity < finding.own_severity ||
                std::ranges::any_of(finding.affected, is_new);
     });
 }

@@ -2,10 +2,11 @@
 
 #include <set>
 
-#include "rules/deployment/unknowns.hpp"
+#include "analysis/unknowns.hpp"
 #include "rules/grade.hpp"
 #include "rules/judge.hpp"
 #include "rules/skipped_checks.hpp"
+#include "rules/weigh.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -26,17 +27,20 @@ std::vector<SetAside> unexplained_problems(const Diagnosis& diagnosis, const Vio
     return unexplained;
 }
 
-void account_for_scripts(const Start& start, Violation& violation) {
-    const bool depends_on_path = !violation.candidates.empty() && !violation.library.empty();
-    if (!start.installing_script.empty() && !violation.affected.empty() && !is_driver_library(violation.library)) {
-        cast_doubt(violation, {Condition::Kind::unless_script_installs, start.installing_script});
-    } else if (!start.unclear_script.empty() && depends_on_path) {
-        cast_doubt(violation, {Condition::Kind::unless_script_sets_path, start.unclear_script});
-    } else if (violation.variable != library_path && !violation.affected.empty() &&
-               start.unclear_variables.contains(violation.variable)) {
-        cast_doubt(violation,
-                   {Condition::Kind::unless_script_sets_variable, start.unclear_variables.at(violation.variable)});
+void account_for_gpu_request(const Container& container, Violation& violation) {
+    const GpuRequest request = container.settings.circumstances.gpu_request;
+    const bool is_of_gpu = !violation.host_fault.empty() || is_driver_library(violation.library) ||
+                           matches_any({"NVIDIA_*", "CUDA_VISIBLE_DEVICES", "CUDA_VERSION"}, violation.variable);
+    if (request == GpuRequest::absent && is_of_gpu) {
+        add_condition(violation, {Condition::Kind::if_described, "the container is given a GPU"});
     }
+    const bool asks_by_variable = !is_one_of(container.environment.get("NVIDIA_VISIBLE_DEVICES"), {"", "void"});
+    if (request == GpuRequest::declined && is_of_gpu && asks_by_variable) {
+        add_condition(violation, {Condition::Kind::unless_described, "NVIDIA's runtime is the host's default"});
+    }
+}
+
+void note_setter(const Start& start, Violation& violation) {
     if (start.set_by.contains(violation.variable)) {
         violation.notes.push_back(
             fmt::format("{} is set by {}", violation.variable, start.set_by.at(violation.variable)));
@@ -61,26 +65,28 @@ void compare_starts(const Container& other, Violations there, Violations& violat
         if (std::ranges::none_of(other.runs, runs_there)) continue;
         violation.notes.push_back(fmt::format("it works when the container is started {}{}", start.manner, setter));
         // A directory tree does not say which start is the real one.
-        if (!other.image.has_config) cast_doubt(violation, {Condition::Kind::unless_started, start.manner});
+        if (!other.image.has_config) add_condition(violation, {Condition::Kind::unless_started, start.manner});
     }
     for (Violation& violation : there) {
         if (severity_of(violation) == Severity::note || keys_here.contains(violation.key())) continue;
         violation.conditions.push_back({Condition::Kind::when_started, start.manner});
-        account_for_scripts(start, violation);
+        note_setter(start, violation);
         violations.push_back(std::move(violation));
     }
 }
 
 /// The image's own start comes first.
-Violations judge_starts(std::deque<Judge>& judges, const Host& host) {
+Violations judge_starts(std::deque<Judge>& judges, const Unknowns& unknowns, const Host& host) {
     Violations violations = judges.front().violations_on(host);
+    const Container& container = judges.front().container_on(host);
     for (Violation& violation : violations) {
-        account_for_unknowns(judges.front().container_on(host), violation);
-        account_for_scripts(judges.front().start(), violation);
+        account_for_gpu_request(container, violation);
+        note_setter(container.start, violation);
     }
     for (auto other = std::next(judges.begin()); other != judges.end(); ++other) {
         compare_starts(other->first_diagnosis().container, other->violations_on(host), violations);
     }
+    weigh(container, unknowns, violations);
     return violations;
 }
 
@@ -98,11 +104,11 @@ void limit_to_runtime(Violation& violation, Runtime runtime) {
 }
 
 /// What fails under any runtime that the host may have. What does not fail under both says so.
-Violations judge_runtimes(std::deque<Judge>& judges, const Host& host) {
+Violations judge_runtimes(std::deque<Judge>& judges, const Unknowns& unknowns, const Host& host) {
     const std::vector<Host> hosts = host.under_each_runtime();
-    Violations first = judge_starts(judges, hosts.front());
+    Violations first = judge_starts(judges, unknowns, hosts.front());
     if (hosts.size() == 1) return first;
-    Violations second = judge_starts(judges, hosts.back());
+    Violations second = judge_starts(judges, unknowns, hosts.back());
     for (Violation& violation : first) {
         const std::string key = violation.key();
         const auto other = std::ranges::find(second, key, &Violation::key);
@@ -120,10 +126,10 @@ Violations judge_runtimes(std::deque<Judge>& judges, const Host& host) {
 }
 
 /// What reads the same in several pools is one violation.
-Violations judge_pools(std::deque<Judge>& judges, const std::vector<NamedHost>& pools) {
+Violations judge_pools(std::deque<Judge>& judges, const Unknowns& unknowns, const std::vector<NamedHost>& pools) {
     Violations all;
     for (const NamedHost& pool : pools) {
-        for (Violation& violation : judge_runtimes(judges, pool.host)) {
+        for (Violation& violation : judge_runtimes(judges, unknowns, pool.host)) {
             Violation* known = find_first(all, [&](const Violation& one) {
                 return one.message == violation.message && one.conditions == violation.conditions &&
                        one.key() == violation.key();
@@ -142,13 +148,16 @@ Analysis analyze(const ImageVariant& variant) {
         (settings.pools.empty() ? settings.host : settings.pools.front().host).under_each_runtime().front();
     std::deque<Judge> judges;
     for (Start& start : starts_of(variant)) judges.emplace_back(variant, std::move(start), first_host);
-    Violations violations =
-        settings.pools.empty() ? judge_runtimes(judges, settings.host) : judge_pools(judges, settings.pools);
     Diagnosis& diagnosis = judges.front().first_diagnosis();
+    Unknowns unknowns = unknowns_of(diagnosis.container);
+    Violations violations = settings.pools.empty() ? judge_runtimes(judges, unknowns, settings.host)
+                                                   : judge_pools(judges, unknowns, settings.pools);
     append(diagnosis.set_aside, unexplained_problems(diagnosis, judges.front().violations_on(first_host)));
 
-    Analysis analysis{.skipped = skipped_checks(diagnosis)};
-    for (Violation& violation : violations) analysis.findings.push_back(grade(std::move(violation)));
+    append(unknowns, skipped_checks(diagnosis));
+    Analysis analysis{.unknowns = std::move(unknowns)};
+    for (Violation& violation : violations)
+        analysis.findings.push_back(grade(std::move(violation), settings.overrides));
     std::ranges::stable_sort(analysis.findings, std::greater(), &Finding::severity);
     analysis.set_aside = std::move(diagnosis.set_aside);
     analysis.needs = std::move(diagnosis.needs);

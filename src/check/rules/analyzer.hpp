@@ -9,8 +9,8 @@ struct Analysis {
     std::unique_ptr<const Container> container;
     /// Errors first.
     Findings findings;
-    /// The checks that could not be made, each with its reason.
-    Strings skipped;
+    /// All that could not be seen or checked.
+    Unknowns unknowns;
     /// The problems of `container` that are in no finding.
     std::vector<SetAside> set_aside;
     /// What the programs of `container` need of a host.

@@ -1,13 +1,11 @@
 #pragma once
 
-#include "frameworks/program.hpp"
+#include "analysis/settings.hpp"
 #include "loader/resolution.hpp"
 #include "support/lists.hpp"
 #include "support/text.hpp"
 
 namespace imgcheck {
-
-enum class Severity : std::uint8_t { note, warning, error };
 
 std::string_view severity_name(Severity severity);
 std::optional<Severity> parse_severity(std::string_view name);
@@ -57,6 +55,12 @@ struct Violation {
     Impact impact = Impact::failure;
     Reach reach = Reach::certain;
     Conditions conditions;
+    /// A rule gives what only it knows, and `add_evidence` what follows from the programs, problems and variable.
+    Evidence evidence;
+    /// It is too slight to report if an unknown meets it.
+    bool needs_certainty = false;
+    /// What keeps it from being an error, if that is something which imgcheck could not see.
+    std::optional<Unknown> lowered_by;
     /// Makes sense alone, and leaves out the conditions.
     std::string message;
     std::string library;
@@ -102,6 +106,10 @@ using Violations = std::vector<Violation>;
 /// A violation that was graded. Its message states its conditions.
 struct Finding : Violation {
     Severity severity = Severity::error;
+    /// What it would be without the policy.
+    Severity own_severity = Severity::error;
+    /// Why the policy ignores it, if it does.
+    std::optional<std::string> ignored_because;
     /// The labels of those that are affected.
     Strings programs;
 };

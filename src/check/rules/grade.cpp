@@ -22,18 +22,23 @@ std::string clause_for(const Condition& condition) {
         return "unless the application's own ctypes, cuda-pathfinder or exec calls see to it";
     case unless_package_preloads: return "unless the package loads it by path";
     case unless_package_defines: return "unless it loads the definition in a way of its own";
-    case unless_script_installs: return fmt::format("unless {} installs what it needs", subject);
-    case unless_script_sets_path:
-        return fmt::format("unless {} mends the path in a way that imgcheck cannot follow", subject);
-    case unless_script_sets_variable:
-        return fmt::format("unless {} gives the variable a value that imgcheck cannot work out", subject);
     case unless_described: return "unless " + subject;
-    case unless_mounted: return fmt::format("unless a mount supplies {}", subject);
     case unless_compat_driver_is_on:
         return fmt::format("so it relies on the image's compat driver {}, which lists that branch", subject);
     case unless_compat_driver_serves: break;
     }
     return "so it fails unless the GPU and that driver branch accept the image's compat driver " + subject;
+}
+
+bool covers(const Overrides& overrides, const Finding& finding) {
+    const auto fits = [&](const std::string& name) { return matches(overrides.library, name); };
+    // A finding about several libraries is still needed for the others.
+    const bool covers_library =
+        overrides.library.empty() ||
+        (finding.libraries.empty() ? fits(finding.library) : std::ranges::all_of(finding.libraries, fits));
+    return covers_library &&
+           (overrides.package.empty() ||
+            (!finding.package.empty() && matches(project_name(overrides.package), project_name(finding.package))));
 }
 
 }  // namespace
@@ -44,13 +49,13 @@ Severity severity_of(const Violation& violation) {
     return violation.impact == Impact::failure && is_sure ? Severity::error : Severity::warning;
 }
 
-void cast_doubt(Violation& violation, Condition condition) {
+void add_condition(Violation& violation, Condition condition) {
     if (severity_of(violation) == Severity::error) violation.conditions.push_back(std::move(condition));
 }
 
-Finding grade(Violation violation) {
+Finding grade(Violation violation, const std::vector<Overrides>& policy) {
     const Severity severity = severity_of(violation);
-    Finding finding{std::move(violation), severity};
+    Finding finding{std::move(violation), severity, severity};
     bool follows_unless = false;
     for (const Condition& condition : finding.conditions) {
         const std::string clause = clause_for(condition);
@@ -60,6 +65,15 @@ Finding grade(Violation violation) {
     }
     for (const AffectedProgram& program : finding.affected) add_unique(finding.programs, program.label);
     finding.problems.clear();
+    for (const Overrides& overrides : policy) {
+        if (finding.ignored_because || !covers(overrides, finding)) continue;
+        if (overrides.ignores.contains(finding.rule)) {
+            finding.ignored_because = overrides.ignores.at(finding.rule);
+        } else if (overrides.severities.contains(finding.rule)) {
+            finding.severity = overrides.severities.at(finding.rule);
+            if (finding.severity != Severity::error) finding.lowered_by.reset();
+        }
+    }
     return finding;
 }
 

@@ -8,10 +8,10 @@ namespace imgcheck {
 
 Severity severity_of(const Violation& violation);
 
-/// Gives it its severity, and ends its message with its conditions.
-Finding grade(Violation violation);
+/// Gives it its severity, ends its message with its conditions, and applies the policy.
+Finding grade(Violation violation, const std::vector<Overrides>& policy = {});
 
 /// Adds a condition to an error. A warning needs no further reason to be one.
-void cast_doubt(Violation& violation, Condition condition);
+void add_condition(Violation& violation, Condition condition);
 
 }  // namespace imgcheck

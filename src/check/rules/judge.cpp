@@ -1,5 +1,6 @@
 #include "rules/judge.hpp"
 
+#include "rules/evidence.hpp"
 #include "rules/grade.hpp"
 
 namespace imgcheck {
@@ -33,6 +34,7 @@ Violations run_rule(const Rule& rule, const Diagnosis& diagnosis) {
             merge_into(violations[known->second], std::move(violation));
         }
     }
+    add_evidence(diagnosis.container, violations);
     return violations;
 }
 

@@ -7,6 +7,8 @@
 namespace imgcheck {
 namespace {
 
+constexpr const char* load_it = "`imgcheck validate` loads it in the container";
+
 /// The library that a problem is about, or for a symbol the file that needs it.
 std::string culprit_of(const SetAside& item) {
     const Problem& problem = *item.problem;
@@ -28,7 +30,7 @@ std::string heading_for(const SetAside& item) {
     return {};
 }
 
-void add_set_aside(const Diagnosis& diagnosis, Strings& skipped) {
+void add_set_aside(const Diagnosis& diagnosis, Unknowns& skipped) {
     std::set<std::string> reported;
     for (const Fault& fault : diagnosis.faults) {
         if (fault.cause != Cause::unreached) reported.insert(base_name(fault.library));
@@ -41,36 +43,62 @@ void add_set_aside(const Diagnosis& diagnosis, Strings& skipped) {
         if (heading.empty() || (item.reason != Excuse::unexplained && reported.contains(culprit_of(item)))) continue;
         add_unique(culprits[{item.reason, heading}], culprit_of(item) + (names_feature ? " (" + feature + ")" : ""));
     }
-    for (const auto& [heading, names] : culprits) skipped.push_back(heading.second + ": " + listing(names));
+    for (const auto& [heading, names] : culprits) {
+        skipped.push_back({.what = heading.second + ": " + listing(names),
+                           .hides_application = heading.first == Excuse::unexplained,
+                           .settled_by = load_it});
+    }
 }
 
-void add_program_gaps(const Run& run, Strings& skipped) {
+/// Whether the files of a release are as its description expects: each CUDA library that they need is accounted for.
+bool bears_out_description(const Container& container, const Run& run) {
+    const Resolution& resolution = run.resolution;
+    const auto is_accounted_for = [&](const std::string& name) {
+        return !is_cuda_library(name) || is_driver_library(name) ||
+               container.inventory.catalog.libraries.contains(name) ||
+               std::ranges::count(resolution.problems, name, &Problem::name) > 0;
+    };
+    const auto is_cuda = [](const LoadedObject& object) { return is_cuda_library(object.name); };
+    return std::ranges::any_of(resolution.objects, is_cuda) &&
+           std::ranges::all_of(
+               container.inventory.catalog.elf_files_in(run.program.directory),
+               [&](const ElfFile& file) { return std::ranges::all_of(file.second->needed, is_accounted_for); });
+}
+
+void add_program_checks(const Container& container, const Run& run, Unknowns& skipped) {
     const Program& program = run.program;
-    if (!program.skipped.empty()) skipped.push_back(fmt::format("{}: {}", program.label(), program.skipped));
+    const auto add = [&](std::string what, bool matters, std::string settled_by) {
+        add_unique(skipped, {.what = std::move(what),
+                             .hides_application = matters && program.is_primary(),
+                             .settled_by = std::move(settled_by)});
+    };
+    if (!program.skipped.empty()) add(fmt::format("{}: {}", program.label(), program.skipped), true, load_it);
     for (const LoadedObject& object : run.resolution.objects) {
         if (object.elf->unread.empty()) continue;
-        add_unique(skipped, fmt::format("what {} loads: {}: {}", program.label(), object.path, object.elf->unread));
+        add(fmt::format("what {} loads: {}: {}", program.label(), object.path, object.elf->unread), true, load_it);
     }
     const Version checked = program.description ? program.description->checked : Version();
     if (checked && program.uses_gpu() && program.release.first(2) > checked.first(2)) {
-        add_unique(skipped, fmt::format("what is new in {}: the newest release that imgcheck was checked against is {}",
-                                        program.title, checked.text()));
+        add(fmt::format("what is new in {}: the newest release that imgcheck was checked against is {}", program.title,
+                        checked.text()),
+            !bears_out_description(container, run),
+            fmt::format("a newer imgcheck, or your own description of it; or {}", load_it));
     }
 }
 
-void add_host_gaps(const Diagnosis& diagnosis, Strings& skipped) {
+void add_host_checks(const Diagnosis& diagnosis, Unknowns& skipped) {
     const Host& host = diagnosis.host();
-    if (host.gpus.empty()) skipped.emplace_back("device code: give --gpu");
-    if (!host.driver) skipped.emplace_back("driver version: give --driver");
+    if (host.gpus.empty()) skipped.push_back({"device code: give --gpu"});
+    if (!host.driver) skipped.push_back({"driver version: give --driver"});
     for (const ProgramNeeds& needs : diagnosis.needs) {
         if (host.driver && needs.is_driver_in_doubt(host)) {
-            add_unique(skipped, fmt::format("the driver that {} needs: its files do not name their CUDA release",
-                                            needs.run->program.title));
+            add_unique(skipped, {fmt::format("the driver that {} needs: its files do not name their CUDA release",
+                                             needs.run->program.title)});
         }
         for (const Gpu& gpu : host.gpus) {
             if (const JointVerdict verdict = needs.verdict_on(gpu.capability); verdict.support == Support::unknown) {
-                add_unique(skipped, fmt::format("whether {} runs on the {}: no device code or release shows it",
-                                                listing(verdict.causes), gpu.title()));
+                add_unique(skipped, {fmt::format("whether {} runs on the {}: no device code or release shows it",
+                                                 listing(verdict.causes), gpu.title())});
             }
         }
     }
@@ -78,40 +106,36 @@ void add_host_gaps(const Diagnosis& diagnosis, Strings& skipped) {
 
 }  // namespace
 
-Strings skipped_checks(const Diagnosis& diagnosis) {
+Unknowns skipped_checks(const Diagnosis& diagnosis) {
     const Container& container = diagnosis.container;
-    Strings skipped = container.start.skipped;
-    append(skipped, container.settings.circumstances.skipped);
-    for (const std::string& mount : container.settings.circumstances.mounts) {
-        const Node* hidden = container.tree.find(mount).node;
-        if (!hidden || (hidden->is_directory() && hidden->children.empty())) continue;
-        skipped.push_back(fmt::format("what is mounted at {}: the image's own files there were judged", mount));
-    }
-    for (const PythonCommand& command : container.python_commands) {
-        for (const std::string& gap : command.imports->skipped) add_unique(skipped, gap);
-    }
+    Unknowns skipped;
     bool has_gpu_program = false;
     for (const Run& run : container.runs) {
         has_gpu_program = has_gpu_program || run.program.uses_gpu();
-        add_program_gaps(run, skipped);
+        add_program_checks(container, run, skipped);
     }
     add_set_aside(diagnosis, skipped);
     if (has_gpu_program && !container.host.has_no_gpu && container.settings.pools.empty()) {
-        add_host_gaps(diagnosis, skipped);
+        add_host_checks(diagnosis, skipped);
     }
     if (!container.image.has_config) {
-        skipped.emplace_back(container.image.is_running()
-                                 ? "ENTRYPOINT and later ENV lines: a scan from inside cannot see them"
-                                 : "ENTRYPOINT and ENV: a root directory has none; give --entrypoint and --env");
+        skipped.push_back({container.image.is_running()
+                               ? "ENTRYPOINT and later ENV lines: a scan from inside cannot see them"
+                               : "ENTRYPOINT and ENV: a root directory has none; give --entrypoint and --env"});
     }
     if (container.image.is_merged) {
-        skipped.push_back(fmt::format("the layer of each file, and what a later layer deleted: {}",
-                                      container.image.is_running()
-                                          ? "a container does not show them; scan its image"
-                                          : "the engine does not show them; give --engine-save"));
+        skipped.push_back(
+            {fmt::format("the layer of each file, and what a later layer deleted: {}",
+                         container.image.is_running() ? "a container does not show them; scan its image"
+                                                      : "the engine does not show them; give --engine-save")});
     }
-    if (!container.image.unreadable.empty()) {
-        skipped.push_back("what could not be read: " + listing(container.image.unreadable, 3));
+    // A preview that found no program behind a step that it cannot follow has judged nothing.
+    const Unknown* step = find_first(container.image.unknowns, [](const Unknown& one) {
+        return one.line > 0 && one.effect == Unknown::Effect::changes && contains(one.paths, "/");
+    });
+    if (step && !has_gpu_program) {
+        skipped.push_back(*step);
+        skipped.back().hides_application = true;
     }
     return skipped;
 }

@@ -5,6 +5,6 @@
 namespace imgcheck {
 
 /// The checks that could not be made and the loader's problems that were set aside, each with its reason.
-Strings skipped_checks(const Diagnosis& diagnosis);
+Unknowns skipped_checks(const Diagnosis& diagnosis);
 
 }  // namespace imgcheck

@@ -4,19 +4,14 @@
 
 namespace imgcheck {
 
-ChosenFix::ChosenFix(const Scan& scan, const ScanOptions& options, bool is_local) {
-    const auto is_dropped = [&](Finding& finding) {
-        return options.policy.judge(scan.image.target.text, finding) || finding.severity == Severity::note ||
+ChosenFix::ChosenFix(const Scan& scan, bool is_local) {
+    const auto is_dropped = [&](const Finding& finding) {
+        return finding.ignored_because || finding.severity == Severity::note ||
                (is_local && finding.is_for_other_start());
     };
-    plan = Solver(scan.variant, scan.analysis, !is_local).solve([&](Finding finding) { return !is_dropped(finding); });
-    for (Findings* findings : {&plan.fixed, &plan.remaining}) {
-        Findings kept;
-        for (Finding& finding : *findings) {
-            if (!is_dropped(finding)) kept.push_back(std::move(finding));
-        }
-        *findings = std::move(kept);
-    }
+    plan = Solver(scan.variant, scan.analysis, !is_local).solve(std::not_fn(is_dropped));
+    std::erase_if(plan.fixed, is_dropped);
+    std::erase_if(plan.remaining, is_dropped);
     changes = Changes(scan.variant, plan.edits);
 }
 

@@ -8,7 +8,7 @@ namespace imgcheck {
 /// A plan for a scanned image, with the policy applied to its findings.
 struct ChosenFix {
     /// A fix that `is_local` holds only for one shell or environment: it makes no links, and leaves other starts alone.
-    ChosenFix(const Scan& scan, const ScanOptions& options, bool is_local = false);
+    explicit ChosenFix(const Scan& scan, bool is_local = false);
 
     FixPlan plan;
     Changes changes;

@@ -140,6 +140,34 @@ std::optional<Build> dockerfile_of(const Image& image, const DockerfileChoice& c
     return open_build(choice, &image);
 }
 
+std::string title_of(const Unknown& unknown) {
+    return unknown.line > 0 ? fmt::format("line {}: {}", unknown.line, unknown.what) : unknown.what;
+}
+
+Strings skipped_checks_of(const Analysis& analysis) {
+    Strings skipped;
+    for (const Unknown& unknown : analysis.unknowns) {
+        if (!unknown.is_routine && !unknown.what.empty()) add_unique(skipped, title_of(unknown));
+    }
+    for (const Finding& finding : analysis.findings) {
+        if (finding.lowered_by && !finding.lowered_by->what.empty()) add_unique(skipped, title_of(*finding.lowered_by));
+    }
+    return skipped;
+}
+
+std::vector<OpenQuestion> open_questions_of(const Analysis& analysis) {
+    std::vector<OpenQuestion> questions;
+    for (const Finding& finding : analysis.findings) {
+        if (!finding.lowered_by || finding.ignored_because) continue;
+        add_unique(questions, {fmt::format("`{}` is an error unless {}", finding.rule, finding.lowered_by->unless),
+                               finding.lowered_by->settled_by});
+    }
+    for (const Unknown& unknown : analysis.unknowns) {
+        if (unknown.hides_application) add_unique(questions, {"not checked: " + title_of(unknown), unknown.settled_by});
+    }
+    return questions;
+}
+
 ImageReport describe_contents(const Scan& scan) {
     const Host& host = scan.settings.host;
     const JointNeeds needs(scan.analysis);
@@ -151,7 +179,8 @@ ImageReport describe_contents(const Scan& scan) {
             .default_cuda = scan.image.tree.real_path("/usr/local/cuda"),
             .programs = describe_programs(scan),
             .needs = needs.empty() ? std::nullopt : std::optional(needs.describe(host)),
-            .skipped = scan.analysis.skipped,
+            .skipped = skipped_checks_of(scan.analysis),
+            .unproven = open_questions_of(scan.analysis),
             .layers = describe_layers(scan),
             .deployment = scan.deployed ? scan.deployed->name : ""};
 }
@@ -184,6 +213,7 @@ ReportedFinding describe_finding(const Finding& finding, const Image& image) {
             .layer = layer_number(image, finding.layer),
             .command = finding.command,
             .fingerprint = short_digest(finding.key()),
+            .reason = finding.ignored_because.value_or(""),
             .pools = finding.pools};
 }
 
@@ -192,10 +222,9 @@ ImageReport report_on(const Scan& scan, const ScanOptions& options) {
     const std::optional<Build> build = dockerfile_of(scan.image, options.dockerfile);
     std::optional<FixOffers> offers;
     Findings graded;
-    for (Finding finding : scan.analysis.findings) {
-        const std::optional<std::string> reason = options.policy.judge(report.target, finding);
+    for (const Finding& finding : scan.analysis.findings) {
+        const std::optional<std::string>& reason = finding.ignored_because;
         ReportedFinding described = describe_finding(finding, scan.image);
-        described.reason = reason.value_or("");
         if (!reason) graded.push_back(finding);
         const bool is_everywhere = finding.pools.size() == scan.settings.pools.size();
         if (!is_everywhere) {
@@ -219,7 +248,6 @@ ImageReport report_on(const Scan& scan, const ScanOptions& options) {
         }
         (reason ? report.ignored : report.findings).push_back(std::move(described));
     }
-    std::ranges::stable_sort(report.findings, std::greater(), &ReportedFinding::severity);
     report.pools = describe_pools(scan, graded);
     report.affinity = node_affinity(scan, report, options.pools);
     return report;

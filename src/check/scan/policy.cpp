@@ -17,19 +17,6 @@ bool covers_target(const PolicyScope& scope, const std::string& target) {
     return scope.images.empty() || matches_any(scope.images, target) || matches_any(scope.images, name);
 }
 
-bool covers_library(const PolicyScope& scope, const Finding& finding) {
-    const auto fits = [&](const std::string& name) { return matches(scope.library, name); };
-    // A finding about several libraries is still needed for the others.
-    return scope.library.empty() ||
-           (finding.libraries.empty() ? fits(finding.library) : std::ranges::all_of(finding.libraries, fits));
-}
-
-/// Python takes `Flash_Attn` and `flash-attn` for one package.
-bool covers_package(const PolicyScope& scope, const Finding& finding) {
-    return scope.package.empty() ||
-           (!finding.package.empty() && matches(project_name(scope.package), project_name(finding.package)));
-}
-
 PolicyScope read_scope(const SettingsTable& table) {
     const SettingsTable host = table.table("host", {"gpus", "driver", "runtime"});
     PolicyScope scope{table.texts("images"), table.text("library"), host.texts("gpus"),
@@ -126,6 +113,7 @@ void Policy::add(PolicyScope scope) {
 
 Settings Policy::settings_for(const std::string& target) const {
     PolicyScope all;
+    std::vector<Overrides> overrides;
     for (const PolicyScope& scope : scopes_) {
         if (!covers_target(scope, target)) continue;
         if (!scope.gpus.empty()) all.gpus = scope.gpus;
@@ -133,8 +121,10 @@ Settings Policy::settings_for(const std::string& target) const {
         if (!scope.runtime.empty()) all.runtime = scope.runtime;
         append(all.required_features, scope.required_features);
         append(all.workloads, scope.workloads);
+        overrides.push_back({scope.library, scope.package, scope.severities, scope.ignores});
     }
-    return {Host::parse(all.gpus, all.driver, all.runtime), all.required_features, all.workloads, descriptions};
+    return {Host::parse(all.gpus, all.driver, all.runtime), all.required_features, all.workloads, descriptions,
+            overrides};
 }
 
 bool Policy::uses_pools(const std::string& target) const {
@@ -149,17 +139,6 @@ bool Policy::allows_pool(const std::string& target, const std::string& pool) con
         if (!scope.pools.empty() && covers_target(scope, target)) is_allowed = names_pool(scope.pools, pool);
     }
     return is_allowed;
-}
-
-std::optional<std::string> Policy::judge(const std::string& target, Finding& finding) const {
-    for (const PolicyScope& scope : scopes_) {
-        if (!covers_target(scope, target) || !covers_library(scope, finding) || !covers_package(scope, finding)) {
-            continue;
-        }
-        if (scope.ignores.contains(finding.rule)) return scope.ignores.at(finding.rule);
-        if (scope.severities.contains(finding.rule)) finding.severity = scope.severities.at(finding.rule);
-    }
-    return std::nullopt;
 }
 
 }  // namespace imgcheck

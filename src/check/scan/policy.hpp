@@ -39,8 +39,6 @@ public:
     /// False if a scope gives the image GPUs of its own, so that no pool is meant for it.
     bool uses_pools(const std::string& target) const;
     bool allows_pool(const std::string& target, const std::string& pool) const;
-    /// Gives the finding its configured severity. Returns the reason if it is to be ignored.
-    std::optional<std::string> judge(const std::string& target, Finding& finding) const;
 
     /// "error", "warning", "never", or empty.
     std::string fail_on;

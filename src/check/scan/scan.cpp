@@ -61,8 +61,7 @@ struct Scan::Subject {
         for (const std::string& pair : options.variables) {
             circumstances.unknown_variables.erase(circumstances.final_variables.emplace_back(before(pair, "=")));
         }
-        append(circumstances.mounts, options.mounts);
-        append(image.volumes, circumstances.mounts);
+        append(image.mounts, options.mounts);
         pools = place_in_pools(image, as, options, settings);
         Host& host = settings.host;
         if (circumstances.gpu_request == GpuRequest::declined) host = {.has_no_gpu = true, .runtime = host.runtime};

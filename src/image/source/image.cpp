@@ -6,6 +6,7 @@
 #include "source/layer_loader.hpp"
 #include "source/running_container.hpp"
 #include "support/interrupt.hpp"
+#include "support/prose.hpp"
 
 namespace imgcheck {
 namespace {
@@ -35,7 +36,14 @@ Image configured_image(const Target& target, const Json& settings) {
 
 Image with_files(Image image, DirectoryFacts read) {
     image.tree.apply(read.facts);
-    image.unreadable = std::move(read.unreadable);
+    if (!read.unreadable.empty()) {
+        const std::string places = listing(read.unreadable, 3);
+        image.unknowns.push_back({.what = "what could not be read: " + places,
+                                  .effect = Unknown::Effect::changes,
+                                  .paths = std::move(read.unreadable),
+                                  .unless = fmt::format("{}, which could not be read, changes that", places),
+                                  .settled_by = "scan it as root"});
+    }
     image.architecture = architecture_of_programs(image.tree);
     return image;
 }

@@ -2,6 +2,7 @@
 
 #include "source/source.hpp"
 #include "support/environment.hpp"
+#include "support/unknown.hpp"
 #include "tree/file_tree.hpp"
 
 namespace imgcheck {
@@ -34,8 +35,10 @@ struct Image {
     FileTree tree;
     /// An engine showed only the sum of its layers, so no file's layer is known, nor what a layer deleted.
     bool is_merged = false;
-    /// What could not be opened in a directory tree.
-    Strings unreadable;
+    /// What the files do not show: directories that could not be opened, or the steps of a preview that have no model.
+    Unknowns unknowns;
+    /// Where something is mounted whose content is not known.
+    Strings mounts;
 
     /// It is a container, so the runtime has already added whatever it adds.
     bool is_running() const { return target.is_running(); }

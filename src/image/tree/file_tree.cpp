@@ -76,6 +76,13 @@ bool FileTree::is_executable(std::string_view path) const {
 
 std::string FileTree::real_path(std::string_view path) const { return find(path).real_path; }
 
+std::string FileTree::settled_path(std::string_view path) const {
+    const std::string whole = fold_path(path);
+    std::string start = whole;
+    while (start != "/" && !exists(start)) start = dir_name(start);
+    return fold_path(real_path(start) + "/" + whole.substr(start.size()));
+}
+
 int FileTree::layer_of(std::string_view path) const {
     const Node* node = find(path).node;
     return node ? node->layer : -1;

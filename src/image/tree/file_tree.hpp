@@ -58,6 +58,8 @@ public:
     bool is_executable(std::string_view path) const;
     /// Empty for what does not exist.
     std::string real_path(std::string_view path) const;
+    /// The path with the links followed in as much of it as exists.
+    std::string settled_path(std::string_view path) const;
     /// The index of the layer that wrote the file, or -1.
     int layer_of(std::string_view path) const;
     /// What was kept of a text file, or nothing.

@@ -45,7 +45,7 @@ int Installation::layer() const {
 }
 
 Inventory::Inventory(const FileTree& tree)
-    : catalog(tree), packages(tree, catalog.package_records), imports(tree), tree_(tree) {
+    : catalog(tree), packages(tree, catalog.package_records), imports(tree, packages), tree_(tree) {
     std::map<std::pair<std::string, int>, Installation> by_place;
     std::set<const ElfFacts*> counted;
     for (const auto& [path, elf] : catalog.elf_files) {

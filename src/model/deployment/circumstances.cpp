@@ -1,14 +1,30 @@
 #include "deployment/circumstances.hpp"
 
-#include "support/lists.hpp"
+#include "support/error.hpp"
 
 namespace imgcheck {
 
-std::string Circumstances::unknown_source_of(const std::string& name) const {
-    if (unknown_variables.contains(name)) return unknown_variables.at(name).source;
-    const UnreadVariables* unread =
-        find_first(unread_variables, [&](const UnreadVariables& one) { return name.starts_with(one.prefix); });
-    return unread && !contains(final_variables, name) ? unread->source : "";
+Unknowns Circumstances::unknowns() const {
+    Unknowns all;
+    for (const std::string& what : skipped) all.push_back({what});
+    for (const auto& [name, variable] : unknown_variables) {
+        all.push_back({.what = fmt::format("the value that {} gives {}", variable.source, name),
+                       .effect = Unknown::Effect::adds,
+                       .variables = {name},
+                       .is_routine = true,
+                       .unless = fmt::format("{} gives {} a value that mends it", variable.source, name),
+                       .settled_by = fmt::format("give its value with `--env {}=…`", name)});
+    }
+    for (const auto& [source, prefix] : unread_variables) {
+        all.push_back({.what = fmt::format("the variables that {} sets", source),
+                       .effect = Unknown::Effect::adds,
+                       .variables = {prefix + "*"},
+                       .spared_variables = final_variables,
+                       .is_routine = true,
+                       .unless = source + " sets a variable that mends it",
+                       .settled_by = "give that file too, even with its values blanked"});
+    }
+    return all;
 }
 
 }  // namespace imgcheck

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "support/text.hpp"
+#include "support/unknown.hpp"
 
 namespace imgcheck {
 
@@ -28,8 +28,8 @@ struct UnreadVariables {
 
 /// What is known of the way in which a container is run, besides what changes the image's own settings.
 struct Circumstances {
-    /// The paths under which nothing is known.
-    Strings mounts;
+    /// No mount is there but those that were named.
+    bool has_all_mounts = false;
     std::map<std::string, UnknownVariable> unknown_variables;
     std::vector<UnreadVariables> unread_variables;
     /// The variables that those cannot change.
@@ -44,8 +44,8 @@ struct Circumstances {
     /// What of its manifest could not be applied.
     Strings skipped;
 
-    /// What may give the variable a value that is not known, or nothing.
-    std::string unknown_source_of(const std::string& name) const;
+    /// Those of its variables and of its manifest.
+    Unknowns unknowns() const;
 };
 
 }  // namespace imgcheck

@@ -47,7 +47,8 @@ void apply_variable(const std::string& name, const DeployedVariable& variable, E
 }  // namespace
 
 Circumstances DeployedContainer::apply_to(Image& loaded) const {
-    Circumstances circumstances{.unread_variables = unread_variables,
+    Circumstances circumstances{.has_all_mounts = skipped.empty(),
+                                .unread_variables = unread_variables,
                                 .added_groups = added_groups,
                                 .gpu_request = gpu_request,
                                 .is_start_given = true,
@@ -57,6 +58,7 @@ Circumstances DeployedContainer::apply_to(Image& loaded) const {
         loaded.command.clear();
         loaded.has_config = true;
     }
+    if (circumstances.has_all_mounts) loaded.volumes.clear();
     if (arguments) loaded.command = *arguments;
     if (!user.empty()) loaded.user = user;
     if (!group.empty()) loaded.user = fmt::format("{}:{}", loaded.user.empty() ? "0" : before(loaded.user, ":"), group);
@@ -76,7 +78,7 @@ Circumstances DeployedContainer::apply_to(Image& loaded) const {
     for (const auto& [variable_name, variable] : variables) {
         apply_variable(variable_name, variable, loaded.environment, circumstances);
     }
-    for (const auto& [path, where] : mounts) circumstances.mounts.push_back(path);
+    for (const auto& [path, where] : mounts) loaded.mounts.push_back(path);
     return circumstances;
 }
 

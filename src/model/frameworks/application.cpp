@@ -3,6 +3,7 @@
 #include <set>
 
 #include "frameworks/alternatives.hpp"
+#include "shell/context.hpp"
 
 namespace imgcheck {
 namespace {
@@ -173,9 +174,16 @@ std::vector<Program> application_programs(const SitePackages& site, const Python
     ImportLoads(site, graph, {}, application).add_all();
 
     std::vector<Program> programs{application};
+    if (command.is_main && !command.invocation.is_certain) {
+        programs.front().conditions = {{Condition::Kind::if_branch_runs, script_title(command.invocation.script)}};
+    }
     for (const ImportedModule& module : graph.modules) {
-        if (module.is_certain || !crosses_into_package(command, module) || programs.size() > most_deferred_imports) {
-            continue;
+        if (module.is_certain || !crosses_into_package(command, module)) continue;
+        if (programs.size() > most_deferred_imports) {
+            programs.front().unknowns.push_back(
+                {.what = fmt::format("what {} loads for its optional imports after the first {}", application.title,
+                                     most_deferred_imports)});
+            break;
         }
         Program later = application;
         later.module = module.name;

@@ -19,11 +19,7 @@ struct Condition {
         unless_application_preloads,
         unless_package_preloads,
         unless_package_defines,
-        unless_script_installs,       // the script `subject`
-        unless_script_sets_path,      // the script `subject`
-        unless_script_sets_variable,  // the script `subject`
         unless_described,             // `subject` is a clause
-        unless_mounted,               // the path `subject`
         unless_compat_driver_serves,  // of the version `subject`
         unless_compat_driver_is_on,   // of the version `subject`
     };

@@ -6,6 +6,7 @@
 #include "frameworks/condition.hpp"
 #include "loader/workload.hpp"
 #include "python/python.hpp"
+#include "support/unknown.hpp"
 
 namespace imgcheck {
 
@@ -112,6 +113,8 @@ struct Program {
     std::optional<CpuBuild> cpu_build;
     /// Why it could not be understood, and so was not checked.
     std::string skipped;
+    /// The limits that were reached in finding its loads.
+    Unknowns unknowns;
 
     Load& open(Strings names, Weight weight, std::string requester = {}, std::string feature = {}) {
         return workload.loads.emplace_back(Load{std::move(names), std::move(requester), weight, std::move(feature)});

@@ -40,13 +40,16 @@ std::vector<PythonCommand> find_python_commands(const FileTree& tree, const Inve
         if (!base_name(invocation.arguments.front()).starts_with("python")) continue;
         const auto is_same = [&](const PythonCommand& known) {
             return known.invocation.arguments == invocation.arguments &&
-                   known.invocation.environment == invocation.environment;
+                   known.invocation.environment == invocation.environment &&
+                   known.invocation.directory == invocation.directory;
         };
         std::optional<Python> python = describe_python(tree, invocation.arguments.front(), invocation.environment);
-        if (!python || std::ranges::any_of(commands, is_same)) continue;
+        PythonCommand* same = find_first(commands, is_same);
+        if (same && invocation.step == start.main_step) same->is_main = true;
+        if (!python || same) continue;
         const ImportGraph& imports =
             inventory.imports.of_command(*python, invocation.arguments, invocation.environment, invocation.directory);
-        commands.push_back({std::move(*python), invocation, &imports});
+        commands.push_back({std::move(*python), invocation, &imports, invocation.step == start.main_step});
     }
     return commands;
 }

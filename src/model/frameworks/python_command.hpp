@@ -11,6 +11,8 @@ struct PythonCommand {
     Invocation invocation;
     /// Owned by the inventory.
     const ImportGraph* imports = nullptr;
+    /// It is the main command.
+    bool is_main = false;
 
     /// The module of this name, or null. A package counts only by its own `__init__`.
     const ImportedModule* module_named(std::string_view name) const;

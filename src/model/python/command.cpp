@@ -47,16 +47,17 @@ PythonCommand parse_python_command(const Strings& words) {
     return command;
 }
 
-ModuleFinder finder_for(const FileTree& tree, const Python& python, const PythonCommand& command,
-                        const Environment& environment, const std::string& directory) {
+ModuleFinder finder_for(const FileTree& tree, const Distributions& packages, const Python& python,
+                        const PythonCommand& command, const Environment& environment, const std::string& directory) {
     const bool reads_variables = !command.has_flag("EI");
+    std::string own;
     Strings first;
     const std::string script =
         command.entry == PythonCommand::Entry::file ? tree.real_path(join_path(directory, command.target)) : "";
     if (tree.is_directory(script)) {
-        first.push_back(script);
+        own = script;
     } else if (!command.has_flag("IP") && (!reads_variables || environment.get("PYTHONSAFEPATH").empty())) {
-        first.push_back(script.empty() ? directory : dir_name(script));
+        own = script.empty() ? directory : dir_name(script);
     }
     for (const std::string& entry : reads_variables ? environment.entries("PYTHONPATH") : Strings()) {
         first.push_back(join_path(directory, entry));
@@ -65,7 +66,7 @@ ModuleFinder finder_for(const FileTree& tree, const Python& python, const Python
     if (command.has_flag("sI")) {
         std::erase_if(sites, [&](const std::string& site) { return contains(python.user_site_path, site); });
     }
-    return {tree, python, first, sites};
+    return {tree, packages, python, own, first, sites};
 }
 
 bool runs_any_code(std::string_view tool) {
@@ -84,8 +85,11 @@ bool has_own_environments(std::string_view tool) {
 class Launch {
 public:
     Launch(ImportRun& run, const FileTree& tree, std::string tool, const Strings& arguments,
-           const std::string& directory)
+           const Environment& environment, const std::string& directory)
         : run_(run), tree_(tree), tool_(std::move(tool)), directories_{directory} {
+        has_own_variables_ = std::ranges::any_of(environment.variables(), [&](const auto& variable) {
+            return matches_any({"*CORN_APP_DIR", "*CORN_CMD_ARGS"}, variable.first);
+        });
         for (const std::string& argument : arguments) {
             const bool has_value = argument.starts_with("--") && has(argument, "=");
             words_.emplace_back(has_value ? before(argument, "=") : argument);
@@ -103,6 +107,7 @@ public:
         // A tool that runs a file says so in its name or its subcommand, as `horovodrun` and `streamlit run` do.
         const bool starts_process = tool_.ends_with("run") || tool_.ends_with("launch") || contains(words_, "launch");
         const bool is_runner = starts_process || (!words_.empty() && is_one_of(words_[0], {"run", "serve", "dev"}));
+        std::string absent;
         for (std::size_t at = 0; at < words_.size(); ++at) {
             const std::string& word = words_[at];
             const std::string option = at > 0 ? words_[at - 1] : "";
@@ -112,8 +117,9 @@ public:
                     is_runner && !contains(words_, "--no-python") && !contains(words_, "--no_python");
                 return follow_file(word, starts_process ? Truth::yes : Truth::unknown, is_certain);
             }
-            if (starts_process && is_one_of(option, {"-m", "--module"}) &&
-                (is_module(word) || is_module(word + ".__main__"))) {
+            if (starts_process && is_one_of(option, {"-m", "--module"}) && !word.empty() && consists_of(word, ".") &&
+                (is_module(word) || is_module(word + ".__main__") ||
+                 is_one_of(tool_, {"torchrun", "torch.distributed.run"}))) {
                 return run_.run_module(word, true);
             }
             const std::string module(before(word, ":"));
@@ -123,19 +129,36 @@ public:
             if (names_object && is_module(module) && !matches_any({"*-class", "-k", "*config*", "-c"}, option)) {
                 return run_.import_entry(module, true);
             }
-            if (names_object && !option.starts_with('-') && tool_.ends_with("corn")) {
-                return run_.give_up(fmt::format("the module `{}` is not in the image", module));
+            if (names_object && consists_of(module, ".") &&
+                !matches_any({"*-class", "-k", "*config*", "-c", "-b", "--bind", "--host"}, option)) {
+                absent = module;
             }
         }
+        if (!tool_.ends_with("corn") && !starts_process) return;
+        if (!absent.empty() && tool_.ends_with("corn")) return lack_application(absent);
+        if (tool_.ends_with("corn") || contains(words_, ""))
+            run_.give_up(fmt::format("which application {} runs", tool_));
     }
 
 private:
     void follow_file(const std::string& word, Truth is_main, bool is_certain) {
         const std::string path = join_path(directories_.back(), word);
         if (tree_.is_file(path)) run_.finder().add_directory(dir_name(tree_.real_path(path)), true);
-        if (!run_.run_file(path, is_main, is_certain) && is_certain) {
-            run_.give_up(fmt::format("{} is not in the image", fold_path(path)));
+        if (!run_.run_file(path, is_main, is_certain) && is_certain) run_.lack_script(path);
+    }
+
+    void lack_application(const std::string& module) {
+        // A server's own settings may name another directory.
+        const auto names_settings = [](const std::string& word) {
+            return is_one_of(word, {"-c", "--config", "--env-file"});
+        };
+        if (has_own_variables_ || std::ranges::any_of(words_, names_settings) ||
+            tree_.exists(join_path(directories_.back(), tool_ + ".conf.py"))) {
+            run_.note_computed_path(fmt::format("the configuration of {}", tool_));
         }
+        for (const std::string& directory : directories_) run_.finder().add_directory(directory, true);
+        run_.import_entry(module, true);
+        run_.expect_any_code();
     }
 
     /// `package`, `package.module` or `package.module.object`.
@@ -170,6 +193,7 @@ private:
     Strings words_;
     /// The working directory comes last.
     Strings directories_;
+    bool has_own_variables_ = false;
 };
 
 /// The path of the script, if the command runs one that was installed as a tool.
@@ -205,6 +229,10 @@ std::optional<PythonCommand> subcommand_of(const FileTree& tree, const std::stri
 
 /// Returns the name of the installed tool that the command runs, if it is one.
 std::string run_entry(ImportRun& run, const PythonCommand& command, const std::string& directory) {
+    if (command.target.empty()) {
+        run.give_up("which code Python is given: it is computed, or was not kept of the script");
+        return {};
+    }
     if (command.entry == PythonCommand::Entry::code) {
         run.run_code(command.target);
         return {};
@@ -216,7 +244,7 @@ std::string run_entry(ImportRun& run, const PythonCommand& command, const std::s
         return is_tool ? command.target : "";
     }
     const std::string path = join_path(directory, command.target);
-    if (!run.run_file(path, Truth::yes, true)) run.give_up(fmt::format("{} is not in the image", fold_path(path)));
+    if (!run.run_file(path, Truth::yes, true)) run.lack_script(path);
     return console_script_of(command, directory).empty() ? "" : base_name(path);
 }
 
@@ -224,17 +252,18 @@ std::string run_entry(ImportRun& run, const PythonCommand& command, const std::s
 constexpr std::size_t most_handovers = 4;
 
 /// Each command but the last hands over to the next.
-ImportGraph follow_chain(const FileTree& tree, const Python& python, const std::vector<PythonCommand>& chain,
-                         const Environment& environment, const std::string& directory) {
+ImportGraph follow_chain(const FileTree& tree, const Distributions& packages, const Python& python,
+                         const std::vector<PythonCommand>& chain, const Environment& environment,
+                         const std::string& directory) {
     const PythonCommand& last = chain.back();
-    ImportRun run(tree, python, finder_for(tree, python, last, environment, directory), directory);
+    ImportRun run(tree, python, finder_for(tree, packages, python, last, environment, directory), directory);
     const bool asks_for_help = std::ranges::any_of(
         last.arguments, [](const std::string& word) { return is_one_of(word, {"-h", "--help", "--version"}); });
     if (asks_for_help) run.expect_early_exit();
     if (!last.has_flag("S")) run.start_up();
     std::string tool;
     for (const PythonCommand& command : chain) tool = run_entry(run, command, directory);
-    if (!tool.empty() && !asks_for_help) Launch(run, tree, tool, last.arguments, directory).follow();
+    if (!tool.empty() && !asks_for_help) Launch(run, tree, tool, last.arguments, environment, directory).follow();
     ImportGraph graph = run.finish();
     graph.is_open_ended = graph.is_open_ended || last.has_flag("i") || runs_any_code(tool);
     return graph;
@@ -242,8 +271,11 @@ ImportGraph follow_chain(const FileTree& tree, const Python& python, const std::
 
 }  // namespace
 
-ImportGraph follow_command(const FileTree& tree, const Python& python, const Strings& arguments,
-                           const Environment& environment, const std::string& working_directory) {
+bool steers_imports(std::string_view variable) { return matches_any({"PYTHON*", "*CORN_*"}, variable); }
+
+ImportGraph follow_command(const FileTree& tree, const Distributions& packages, const Python& python,
+                           const Strings& arguments, const Environment& environment,
+                           const std::string& working_directory) {
     const PythonCommand command = parse_python_command(arguments);
     if (command.has_flag("Vh?")) return {};
     if (command.entry == PythonCommand::Entry::prompt) return {.is_open_ended = true};
@@ -251,15 +283,17 @@ ImportGraph follow_command(const FileTree& tree, const Python& python, const Str
     std::vector chain{command};
     Strings followed;
     for (;;) {
-        ImportGraph graph = follow_chain(tree, python, chain, environment, directory);
+        ImportGraph graph = follow_chain(tree, packages, python, chain, environment, directory);
         const std::string console_script = console_script_of(chain.back(), directory);
         const WatchedCall* handover = handover_in(graph, python, console_script, followed);
         if (!handover) return graph;
         const ImportedModule& caller = graph.at(handover->module);
         const auto next = subcommand_of(tree, console_script, chain.back());
         if (!next || chain.size() > most_handovers) {
-            graph.skipped.push_back(
-                fmt::format("what `{}` may start with os.{} was not followed", caller.name, handover->function));
+            graph.unknowns.push_back({.what = fmt::format("what `{}` may start with os.{} was not followed",
+                                                          caller.name, handover->function),
+                                      .hides_application = handover->may_run_at_start || !caller.is_application,
+                                      .settled_by = "give the command that it starts with `--entrypoint`"});
             return graph;
         }
         followed.push_back(caller.path);

@@ -7,7 +7,7 @@ namespace imgcheck {
 /// Import graphs that were worked out before. A simulated fix changes no Python file, so it reuses them.
 class ImportCache {
 public:
-    explicit ImportCache(const FileTree& tree) : tree_(tree) {}
+    ImportCache(const FileTree& tree, const Distributions& packages) : tree_(tree), packages_(packages) {}
 
     const ImportGraph& of_command(const Python& python, const Strings& arguments, const Environment& environment,
                                   const std::string& directory) const;
@@ -15,6 +15,7 @@ public:
 
 private:
     const FileTree& tree_;
+    const Distributions& packages_;
     mutable std::map<std::vector<Strings>, ImportGraph> graphs_;
 };
 

@@ -1,5 +1,6 @@
 #include "python/import_run.hpp"
 #include "python/outliner.hpp"
+#include "shell/kept_words.hpp"
 #include "support/error.hpp"
 #include "support/lists.hpp"
 
@@ -7,7 +8,8 @@ namespace imgcheck {
 
 void ImportRun::start_up() {
     Strings names = finder_.startup_modules();
-    has_hooks_ = !names.empty();
+    is_starting_up_ = true;
+    if (finder_.has_computed_entries()) note_computed_path("a .pth file");
     append(names, {"sitecustomize", "usercustomize"});
     for (const std::string& name : names) {
         if (!finder_.find_top(before(name, "."))) continue;
@@ -16,6 +18,7 @@ void ImportRun::start_up() {
         import_dotted(frame, name);
         --catching_absence_;
     }
+    is_starting_up_ = false;
 }
 
 ImportRun::Frame ImportRun::entry_frame() { return {.module = root_, .unit = root_.unit}; }
@@ -48,6 +51,7 @@ void ImportRun::run_code(std::string_view source) {
     }
     Module& module = add_module("-c", {.kind = FoundModule::Kind::source});
     module.is_main = Truth::yes;
+    has_relative_entry_ = true;
     module.steps = parse_outline(code_outline_ = outline_of_source(source, WatchList(watched_functions)));
     run_main(module, true);
 }
@@ -66,6 +70,7 @@ bool ImportRun::run_file(const std::string& path, Truth is_main, bool is_certain
 void ImportRun::run_module(const std::string& name, bool is_certain) {
     Frame frame = entry_frame();
     const std::size_t first_edge = frame.unit.edges.size();
+    const std::size_t earlier_absences = absences_.size();
     std::string target = name;
     const Module* parent = has(name, ".") ? import_dotted(frame, name.substr(0, name.rfind('.'))) : nullptr;
     const Module* module = parent || !has(name, ".") ? locate(name, parent) : nullptr;
@@ -75,7 +80,10 @@ void ImportRun::run_module(const std::string& name, bool is_certain) {
     }
     if (!module && (parent || !has(name, "."))) lack(frame, target, parent);
     if (!is_certain) soften_edges(frame, first_edge);
-    if (!module) return give_up(fmt::format("the module `{}` is not in the image", target));
+    if (!module && absences_.size() == earlier_absences) {
+        return give_up(fmt::format("the module `{}` has no file in the image", shown_command(target)));
+    }
+    if (!module) return expect_any_code();
     Module& main = add_module(target, module->found);
     main.is_main = Truth::yes;
     run_main(main, is_certain && !frame.outcome.may_exit);
@@ -88,9 +96,14 @@ void ImportRun::import_entry(const std::string& name, bool is_certain) {
     if (!is_certain) soften_edges(frame, first_edge);
 }
 
-void ImportRun::give_up(const std::string& reason) {
-    add_unique(graph_.skipped, reason);
-    graph_.is_open_ended = true;
+void ImportRun::give_up(const std::string& reason, std::string settled_by) {
+    note({.what = reason, .hides_application = true, .settled_by = std::move(settled_by)});
+    expect_any_code();
+}
+
+void ImportRun::lack_script(const std::string& path) {
+    graph_.missing_script = fold_path(path);
+    expect_any_code();
 }
 
 }  // namespace imgcheck

@@ -41,7 +41,8 @@ bool retries(const Steps& handler, const Steps& body) {
 void ImportRun::run_steps(Frame& frame, const Steps& steps) {
     if (depth_ >= deepest_run || steps_run_ > most_steps) {
         frame.outcome.may_exit = true;
-        return give_up("some imports were not followed: they are too many, or nested too deeply");
+        return give_up("some imports were not followed: they are too many, or nested too deeply",
+                       "`imgcheck validate` imports what the command needs");
     }
     ++depth_;
     for (const Step& step : steps) {
@@ -67,11 +68,22 @@ void ImportRun::run_step(Frame& frame, const Step& step) {
     case Op::exports:
     case Op::function:
     case Op::coroutine: bind_step(frame, step); break;
-    case Op::add_path: add_path(frame.module, step.text); break;
+    case Op::add_path:
+    case Op::hook:
+    case Op::process:
+    case Op::write:
+    case Op::change_directory: effect_step(frame.module, step); break;
     case Op::raise: frame.outcome.trouble |= trouble_of(step); break;
     case Op::opaque: frame.outcome.trouble |= troubles::unknown; break;
-    case Op::exit: frame.outcome.may_exit = true; break;
-    case Op::leave: frame.may_return = true; break;
+    case Op::exit:
+        if (frame.is_conditional && !exiting_ && !is_past_certain_) exiting_ = &frame.module;
+        frame.outcome.may_exit = frame.is_conditional = true;
+        break;
+    case Op::leave:
+        // The calls after a function's first `return` are not in its outline.
+        if (frame.is_conditional) note_all_effects(frame.module);
+        frame.may_return = frame.is_conditional = true;
+        break;
     case Op::maybe: run_maybe(frame, step.body); break;
     case Op::choice: run_choice(frame, step); break;
     case Op::attempt: run_attempt(frame, step); break;
@@ -82,7 +94,9 @@ void ImportRun::run_step(Frame& frame, const Step& step) {
 
 void ImportRun::run_maybe(Frame& frame, const Steps& steps) {
     const bool ran = std::exchange(frame.runs, false);
+    const bool was_conditional = std::exchange(frame.is_conditional, true);
     run_steps(frame, steps);
+    frame.is_conditional = was_conditional || frame.may_return;
     frame.runs = ran && !frame.may_return && !frame.outcome.may_exit;
 }
 
@@ -90,7 +104,7 @@ void ImportRun::run_maybe(Frame& frame, const Steps& steps) {
 void ImportRun::run_aside(Frame& frame, const Steps& steps) {
     if (!always_fails(steps)) return run_maybe(frame, steps);
     Names names;
-    Frame doomed{.module = frame.module, .unit = frame.unit, .locals = &names, .runs = false};
+    Frame doomed{.module = frame.module, .unit = frame.unit, .locals = &names, .runs = false, .is_conditional = true};
     run_steps(doomed, steps);
     frame.outcome.trouble |= doomed.outcome.trouble;
     frame.outcome.may_exit |= doomed.outcome.may_exit;
@@ -138,6 +152,7 @@ void ImportRun::run_choice(Frame& frame, const Step& choice) {
 void ImportRun::run_guarded(Frame& frame, const Steps& body, Trouble swallowed) {
     const bool catches_absence = (swallowed & troubles::absent) != 0;
     catching_absence_ += static_cast<int>(catches_absence);
+    const std::size_t first_postponed = postponed_.size();
     for (const Step& step : body) {
         if (is_stopped(frame)) break;
         const std::size_t first_edge = frame.unit.edges.size();
@@ -150,6 +165,8 @@ void ImportRun::run_guarded(Frame& frame, const Steps& body, Trouble swallowed) 
         if (is_caught && !catches_absence) frame.outcome.lacks_module = false;
     }
     catching_absence_ -= static_cast<int>(catches_absence);
+    for (std::size_t at = first_postponed; swallowed != 0 && at < postponed_.size(); ++at)
+        postponed_[at].follows_exit = false;
 }
 
 void ImportRun::run_attempt(Frame& frame, const Step& attempt) {
@@ -176,7 +193,7 @@ void ImportRun::run_attempt(Frame& frame, const Step& attempt) {
     for (const Step& part : parts) {
         // A handler that tries the same import again has first done something about it.
         if (part.op == Op::handler && is_absence_caught && retries(part.body, attempt.body.front().body)) {
-            supplied_.insert(absences_.back().module.name);
+            add_unique(supplied_, absences_.back().module.name);
         }
         if (part.op == Op::handler && may_reach(trouble_of(part))) {
             const bool is_taken = is_absence_caught && lenient_handlers == 1 &&

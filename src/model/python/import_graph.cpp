@@ -90,6 +90,8 @@ void ImportRun::run_possible() {
         const std::size_t first_edge = unit.edges.size();
         Frame frame{.module = *next.module, .unit = unit, .locals = &locals};
         import_step(frame, *next.step);
+        for (Edge& edge : std::span(unit.edges).subspan(first_edge))
+            edge.follows_exit = next.follows_exit && edge.is_fatal;
         soften_edges(frame, first_edge);
     }
 }
@@ -113,25 +115,41 @@ void ImportRun::reach(Reached& reached, bool (*follows)(const Unit& from, const 
 }
 
 /// Lists a module once for each importer.
-void ImportRun::list_missing(const MissingModule& module, MissingIndex& missing_at) {
+void ImportRun::list_missing(Absence& absence, bool follows_exit, MissingIndex& missing_at) {
+    MissingModule& module = absence.module;
     const auto [at, is_new] = missing_at.emplace(std::pair(module.name, module.importer), graph_.missing.size());
-    if (is_new) graph_.missing.push_back(module);
-    if (module.is_fatal && !graph_.missing[at->second].is_certain) {
-        graph_.missing[at->second] = module;
-    }
-    const bool is_in_doubt = !module.is_certain && module.mount_point.empty();
-    if (module.is_fatal && is_in_doubt && !python_.standard_library.empty()) {
-        add_unique(
-            graph_.skipped,
-            fmt::format("the module `{}` was not found, but the program changes where Python looks", module.name));
-    }
+    if (!is_new && (graph_.missing[at->second].is_fatal || !module.is_fatal)) return;
+    module.is_certain = module.is_certain && module.is_fatal && !follows_exit;
+    if (module.is_fatal) module.evidence = evidence_for(absence);
+    (is_new ? graph_.missing.emplace_back() : graph_.missing[at->second]) = module;
+    if (!follows_exit) return;
+    graph_.unknowns.push_back({.what = fmt::format("whether {} exits before it imports more", title_of(*exiting_)),
+                               .effect = Unknown::Effect::adds,
+                               .modules = {module.name},
+                               .moment = module.evidence.moment,
+                               .is_within_process = true,
+                               .is_routine = true,
+                               .unless = title_of(*exiting_) + " exits before that",
+                               .settled_by = "install the module, or start the container once to see"});
 }
 
 ImportGraph ImportRun::finish() {
+    if (!finder_.archive().empty()) {
+        graph_.unknowns.push_back({.what = fmt::format("what the archive {} holds", finder_.archive()),
+                                   .effect = Unknown::Effect::adds,
+                                   .modules = {"*"},
+                                   .is_within_process = true,
+                                   .unless = finder_.archive() + " holds it",
+                                   .settled_by = "`imgcheck validate` imports what the command needs"});
+    }
     run_possible();
     ahead_.reset();
     Reached certain;
     reach(certain, [](const Unit& from, const Edge& edge) { return from.owner && edge.is_fatal; });
+    Reached but_for_exit;
+    if (exiting_)
+        reach(but_for_exit,
+              [](const Unit& from, const Edge& edge) { return from.owner && (edge.is_fatal || edge.follows_exit); });
     Reached unhandled;
     reach(unhandled, [](const Unit& from, const Edge& edge) { return from.owner && edge.is_unhandled; });
     Reached asked_for = certain;
@@ -165,15 +183,16 @@ ImportGraph ImportRun::finish() {
                                   .is_attempted = module->unit.is_attempted,
                                   .is_asked_for = asked_for.contains(&module->unit),
                                   .is_application = module->is_application,
-                                  .position = position_of(module->unit)});
+                                  .position = position_of(module->unit),
+                                  .tick = module->unit.order});
     }
     MissingIndex missing_at;
     for (Absence& absence : absences_) {
         if (!all.contains(&absence.unit)) continue;
         absence.module.importer = index_of(all.at(&absence.unit));
-        absence.module.is_fatal = certain.contains(&absence.unit);
-        absence.module.is_certain &= absence.module.is_fatal;
-        list_missing(absence.module, missing_at);
+        const bool follows_exit = but_for_exit.contains(&absence.unit) && !certain.contains(&absence.unit);
+        absence.module.is_fatal = certain.contains(&absence.unit) || follows_exit;
+        list_missing(absence, follows_exit, missing_at);
     }
     std::ranges::sort(calls_, {}, [&](const Step* step) { return call_units_.at(step).order; });
     for (const Step* step : calls_) {
@@ -185,16 +204,18 @@ ImportGraph ImportRun::finish() {
         call.is_certain = certain.contains(&unit);
         call.is_unhandled = unhandled.contains(&unit);
         call.is_attempted = unit.is_attempted;
+        call.may_run_at_start = early_calls_.contains(step);
     }
     // For a large application, freeing them takes a third as long as the run.
     if (modules_.size() > 1000) discard_in_background(std::make_shared<decltype(modules_)>(std::move(modules_)));
     return std::move(graph_);
 }
 
-ImportGraph follow_modules(const FileTree& tree, const Python& python, const Strings& modules) {
+ImportGraph follow_modules(const FileTree& tree, const Distributions& packages, const Python& python,
+                           const Strings& modules) {
     Strings first = python.search_path;
     std::erase_if(first, [&](const std::string& directory) { return contains(python.site_path, directory); });
-    ImportRun run(tree, python, ModuleFinder(tree, python, first, python.site_path), "/");
+    ImportRun run(tree, python, ModuleFinder(tree, packages, python, "", first, python.site_path), "/");
     run.stay_in_own_packages();
     run.start_up();
     for (const std::string& name : modules) run.import_entry(name, true);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "packages/distribution.hpp"
 #include "python/python.hpp"
+#include "support/unknown.hpp"
 
 // Which modules a Python command imports, worked out from the import statements that the layer pass kept.
 //
@@ -21,23 +23,29 @@ struct ImportedModule {
     bool is_attempted = false;
     /// Only the application's own guards and functions stand before it, not a library's optional imports.
     bool is_asked_for = false;
-    /// It is the entry, or lies outside the standard library and site-packages.
+    /// It is the entry, or no installer put it there.
     bool is_application = false;
     /// How many certain modules start before it. For one that is not attempted, all of them.
     std::size_t position = 0;
+    /// When it starts, as in `Moment`.
+    std::size_t tick = 0;
 };
 
 struct MissingModule {
+    /// It starts with a dot if the import is relative, and the importer is in no such package.
     std::string name;
     int importer = -1;
-    /// The import is fatal, and nothing could supply the module in a way that was not followed.
+    /// The import always runs unless the program exits before, and nothing handles its failure.
+    bool is_fatal = false;
+    /// It is fatal, and nothing that the process does before, nor a likely mount, could change that.
     bool is_certain = false;
     /// A file of that module that was built for another Python, if there is one.
     std::string other_build;
-    /// The import always runs, and nothing handles its failure.
-    bool is_fatal = false;
-    /// If only a mount could supply it: a directory of sys.path that is absent or empty in the image.
-    std::string mount_point;
+    /// The wheel whose RECORD lists it, and that file.
+    const Distribution* wheel = nullptr;
+    std::string recorded_path;
+    /// For one that is fatal. Its moment has only the tick.
+    Evidence evidence;
 };
 
 /// A call of a function that loads libraries by hand or starts another program.
@@ -54,6 +62,8 @@ struct WatchedCall {
     bool is_unhandled = false;
     /// The command always makes the call, though perhaps under a handler.
     bool is_attempted = false;
+    /// Code that the command always runs may make the call.
+    bool may_run_at_start = false;
     /// The first literal is the whole of the first argument, not a part of a path.
     bool is_exact = false;
     /// RTLD_GLOBAL is among the arguments.
@@ -66,8 +76,10 @@ struct ImportGraph {
     std::vector<ImportedModule> modules;
     std::vector<MissingModule> missing;
     std::vector<WatchedCall> calls;
-    /// What could not be followed, each with its reason.
-    Strings skipped;
+    /// What could not be followed, and what the process may do to files. Their moments have only the tick.
+    Unknowns unknowns;
+    /// The script that it is told to run, if that is not there.
+    std::string missing_script;
     /// The command is a bare interpreter or a notebook server, or its code could not be read.
     bool is_open_ended = false;
 
@@ -76,10 +88,15 @@ struct ImportGraph {
     Strings route(int module) const;
 };
 
+/// Whether the imports of a command may depend on a variable of this name.
+bool steers_imports(std::string_view variable);
+
 /// `arguments` start with the interpreter's own name.
-ImportGraph follow_command(const FileTree& tree, const Python& python, const Strings& arguments,
-                           const Environment& environment, const std::string& working_directory);
+ImportGraph follow_command(const FileTree& tree, const Distributions& packages, const Python& python,
+                           const Strings& arguments, const Environment& environment,
+                           const std::string& working_directory);
 /// As `import a, b` would. Of the possible modules, only those in these packages are looked for.
-ImportGraph follow_modules(const FileTree& tree, const Python& python, const Strings& modules);
+ImportGraph follow_modules(const FileTree& tree, const Distributions& packages, const Python& python,
+                           const Strings& modules);
 
 }  // namespace imgcheck

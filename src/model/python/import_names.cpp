@@ -20,7 +20,7 @@ std::string ImportRun::absolute_name(const Module& module, std::string_view name
 void ImportRun::bind(Frame& frame, std::string_view name, Binding binding) {
     Names& names = frame.locals ? *frame.locals : frame.module.names;
     if (contains(frame.module.globals, name)) binding = {};
-    if (!frame.runs) binding = {.is_doubtful = !names.contains(name) || names[name].is_doubtful};
+    if (!frame.runs) binding = {.home = binding.home, .is_doubtful = !names.contains(name) || names[name].is_doubtful};
     names[name] = binding;
 }
 
@@ -45,11 +45,13 @@ void ImportRun::import_step(Frame& frame, const Step& step) {
 }
 
 void ImportRun::postpone(Frame& frame, const Step& step) {
-    postponed_.push_back({&frame.module, &step});
+    postponed_.push_back({&frame.module, &step, nullptr, exiting_ && !frame.is_conditional && !exits_early_});
     std::string_view text = step.text;
     const std::string_view first = take_word(text);
     const std::string top(before(before(first, "="), "."));
-    const Module* module = top.empty() ? &frame.module : locate(top, nullptr);
+    Module* module = top.empty() ? &frame.module : locate(top, nullptr);
+    // It may run before what is followed next.
+    if (module && module->is_application && !module->unit.is_started && frame.is_conditional) note_all_effects(*module);
     if (!module) frame.outcome.trouble |= troubles::absent;
     frame.outcome.trouble |= troubles::load;
     if (step.op == Op::import) bind(frame, bound_name(first), {});
@@ -63,7 +65,12 @@ void ImportRun::postpone(Frame& frame, const Step& step) {
 }
 
 void ImportRun::import_from(Frame& frame, std::string_view text) {
-    Module* source = import_dotted(frame, absolute_name(frame.module, take_word(text)));
+    const std::string_view written = take_word(text);
+    const std::string name = absolute_name(frame.module, written);
+    if (name.empty())
+        lack_package(frame,
+                     written.ends_with('.') ? fmt::format("{}{}", written, before(before(text, " "), "=")) : written);
+    Module* source = import_dotted(frame, name);
     while (!text.empty() && !is_stopped(frame)) {
         const std::string_view item = take_word(text);
         if (item != "*") {
@@ -95,7 +102,12 @@ ImportRun::Binding ImportRun::take_name(Frame& frame, Module& source, std::strin
             start(frame, *submodule);
             return {.module = submodule};
         }
-        if (!finder_.find_in(source.found.locations, name).other_build.empty()) lack(frame, full, &source);
+        // A namespace package has nothing but submodules.
+        if (source.found.kind == FoundModule::Kind::namespace_package ||
+            finder_.find_recorded(source.found.locations, name).first ||
+            !finder_.find_in(source.found.locations, name).other_build.empty()) {
+            lack(frame, full, &source);
+        }
     }
     frame.outcome.trouble |= troubles::load;
     postpone_hinted(frame, source, name);
@@ -159,7 +171,9 @@ void ImportRun::bind_step(Frame& frame, const Step& step) {
         bind(frame, name, {.function = &step, .home = &module});
     } else {
         bind(frame, name,
-             {.truth = text.empty() ? Truth::unknown : decide(frame, text), .is_fact = step.op == Op::bind_fact});
+             {.home = &module,
+              .truth = text.empty() ? Truth::unknown : decide(frame, text),
+              .is_fact = step.op == Op::bind_fact});
     }
 }
 
@@ -175,22 +189,29 @@ void ImportRun::call_step(Frame& frame, const Step& step) {
     if (exits_early_ && last_part(step.text).starts_with("parse_")) frame.outcome.may_exit = true;
     const Binding* first = look_up(frame, before(step.text, "."));
     Binding target = first ? *first : Binding();
+    bool is_whole = !has(step.text, ".");
     for (std::string_view rest = after(step.text, "."); !rest.empty(); rest = after(rest, ".")) {
-        if (!target.module) return;
+        if (!target.module) break;
         const auto attribute = target.module->names.find(before(rest, "."));
         const auto submodule = by_name_.find(fmt::format("{}.{}", target.module->name, before(rest, ".")));
+        is_whole = after(rest, ".").empty();
         target = attribute != target.module->names.end()
                      ? attribute->second
                      : Binding{.module = submodule == by_name_.end() ? nullptr : submodule->second};
     }
-    if (!target.function || (target.function->op == Op::coroutine && step.op != Op::awaited_call)) return;
+    if (target.home && (!target.function || !is_whole)) note_all_effects(*target.home);
+    if (!target.function || !is_whole || (target.function->op == Op::coroutine && step.op != Op::awaited_call)) return;
     // A parser that is not argparse may answer `--help` before the function's own code runs.
     const bool runs = frame.runs && (!exits_early_ || frame.module.is_main == Truth::no);
     Unit& unit = functions_[{target.function, runs}];
     if (!unit.is_started) {
         unit = {.owner = target.home, .is_started = true, .is_running = true};
         Names locals;
-        Frame inner{.module = *target.home, .unit = unit, .locals = &locals, .runs = runs};
+        Frame inner{.module = *target.home,
+                    .unit = unit,
+                    .locals = &locals,
+                    .runs = runs,
+                    .is_conditional = !runs && frame.is_conditional};
         run_steps(inner, target.function->body);
         unit.outcome = inner.outcome;
         unit.outcome.trouble |= troubles::other;
@@ -202,6 +223,7 @@ void ImportRun::call_step(Frame& frame, const Step& step) {
 void ImportRun::watched_step(Frame& frame, const Step& step) {
     Unit& unit = call_units_[&step];
     if (!unit.is_started) calls_.push_back(&step);
+    if (!is_past_certain_) early_calls_.insert(&step);
     const bool is_attempted = frame.runs && !is_past_certain_;
     if (!unit.is_started || (is_attempted && !unit.is_attempted)) {
         unit = {.owner = &frame.module,

@@ -12,8 +12,6 @@ namespace {
 
 using FoundKind = FoundModule::Kind;
 
-constexpr std::size_t most_replaced = 256;
-
 bool has_spare_core() {
     static const bool has_one = usable_cores() > 1;
     return has_one;
@@ -149,78 +147,17 @@ void ImportRun::read_outline(Module& module) {
             std::string reason = "it could not be read as Python source";
             if (file.size > largest_python_source) reason = "it is larger than " + human_size(largest_python_source);
             if (module.found.kind == FoundKind::bytecode) reason = "it is compiled, and has no source";
-            add_unique(graph_.skipped, fmt::format("the imports of {} were not followed: {}", path, reason));
             module.is_unread = true;
+            note({.what = fmt::format("the imports of {} were not followed: {}", path, reason),
+                  .effect = module.is_application ? Unknown::Effect::adds : Unknown::Effect::none,
+                  .modules = module.is_application ? Strings{"*"} : Strings(),
+                  .hides_application = module.is_application,
+                  .unless = title_of(module) + ", which could not be read, supplies it",
+                  .settled_by = "`imgcheck validate` imports what the command needs"});
         }
     }
     note_hooks(module, module.steps, false);
-    if (module.is_unread) note_hooks(module, {{.op = Op::hook}}, false);
-}
-
-void ImportRun::note_hooks(Module& module, const Steps& steps, bool is_later) {
-    for (const Step& step : steps) {
-        if (step.op == Op::global) module.globals.push_back(step.text);
-        for (const Step& hint : step.op == Op::hints ? std::span(step.body) : std::span<const Step>()) {
-            module.hints.push_back(&hint);
-        }
-        if (step.op == Op::hook || step.op == Op::outside_effect) inventive_packages_.emplace(before(module.name, "."));
-        if (step.op == Op::supply) supplied_.emplace(step.text);
-        const bool replaces = step.op == Op::supply ? module.is_application || !is_later : step.op == Op::intercept;
-        if (replaces && replaced_.size() < most_replaced && before(step.text, ".") != before(module.name, ".")) {
-            replaced_.emplace(step.text);
-        }
-        if (step.op == Op::hook || step.op == Op::supply || (step.op == Op::add_path && is_later) ||
-            (step.op == Op::outside_effect && module.is_application)) {
-            has_hooks_ = true;
-
-            // What start-up code adds to sys.path is likely to be another environment.
-            const bool is_start_up =
-                module.name.ends_with("customize") || contains(finder_.startup_modules(), module.name);
-            application_has_hooks_ |= module.is_application || (is_start_up && step.text == path_hook);
-        }
-        note_hooks(module, step.body, is_later || is_function(step.op));
-    }
-}
-
-void ImportRun::add_path(const Module& module, std::string_view text) {
-    const bool in_front = take_word(text) == "0";
-    const std::string path = text.starts_with(own_file) ? module.found.path + std::string(text.substr(own_file.size()))
-                                                        : join_path(working_directory_, text);
-    if (module.is_application || tree_.is_directory(fold_path(path))) finder_.add_directory(fold_path(path), in_front);
-}
-
-bool ImportRun::is_surely_absent(const Module& importer, const std::string& name, const Module* parent) {
-    if (finder_.has_blind_spot() || application_has_hooks_ || supplied_.contains(name)) return false;
-    if (parent) {
-        // A compiled module can add submodules to its package, so only an application's packages are known in full.
-        return parent->found.kind == FoundKind::source && parent->is_application;
-    }
-    // A package may import a name that it has put into sys.modules, or a module that it has just installed.
-    if (inventive_packages_.contains(before(importer.name, "."))) return false;
-    if (finder_.may_be_built_in(name)) return false;
-    return !has_hooks_ || is_past_certain_ || !finder_.exists_elsewhere(name);
-}
-
-void ImportRun::lack(Frame& frame, const std::string& name, const Module* parent) {
-    // A module that is no package has put its submodule into sys.modules, as `os` does with `os.path`.
-    if (parent && parent->found.locations.empty()) return;
-    // Cython's compiler answers some imports itself, as it does `import cython`.
-    if (frame.module.found.kind == FoundKind::extension) return;
-    frame.outcome.trouble |= troubles::absent;
-    const std::string other_build =
-        (parent ? finder_.find_in(parent->found.locations, last_part(name)) : finder_.find_top(name)).other_build;
-    const bool is_absent =
-        other_build.empty() ? is_surely_absent(frame.module, name, parent) : !supplied_.contains(name);
-    const std::string mount_point = is_absent && !parent && other_build.empty() ? finder_.mount_point() : "";
-    const bool is_sure = is_absent && mount_point.empty();
-    // Without a sign that it is missing, assume that the package or the interpreter has it.
-    if (!is_sure && other_build.empty() && (parent || finder_.may_be_built_in(name) || supplied_.contains(name))) {
-        return;
-    }
-    Absence& absence = absences_.emplace_back(
-        Absence{{.name = name, .is_certain = is_sure, .other_build = other_build, .mount_point = mount_point}});
-    absence.unit = {.owner = &frame.module, .outcome = {.lacks_module = is_sure}};
-    enter(frame, absence.unit);
+    if (module.is_unread) note_hooks(module, {{.op = Op::hook, .text = hooks::finder}}, false);
 }
 
 }  // namespace imgcheck

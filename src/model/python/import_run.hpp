@@ -18,7 +18,8 @@
 // Imports that only may run are put off until the end, and leave edges that are not fatal.
 //
 // import_entries.cpp runs the entries, import_run.cpp finds and starts modules, import_names.cpp binds names and
-// follows calls, import_flow.cpp handles branches and handlers, and import_graph.cpp reads the result off the edges.
+// follows calls, import_flow.cpp handles branches and handlers, import_effects.cpp notes what may bring modules,
+// import_absence.cpp judges one that is not found, and import_graph.cpp reads the result off the edges.
 namespace imgcheck {
 
 class ImportRun {
@@ -38,7 +39,14 @@ public:
     /// As `python -m`.
     void run_module(const std::string& name, bool is_certain);
     void import_entry(const std::string& name, bool is_certain);
-    void give_up(const std::string& reason);
+    /// The way to the application ends here.
+    void give_up(const std::string& reason,
+                 std::string settled_by = "give the application's own command with `--entrypoint`");
+    /// What the command would import is not known, so any package may be used.
+    void expect_any_code() { graph_.is_open_ended = true; }
+    void lack_script(const std::string& path);
+    /// Notes that something which is not followed may add directories to sys.path.
+    void note_computed_path(const std::string& by);
     ImportGraph finish();
 
 private:
@@ -50,6 +58,8 @@ private:
         bool is_fatal = false;
         /// It is fatal, or would be if no statement in its `try` could import a missing module unseen.
         bool is_unhandled = is_fatal;
+        /// It would be fatal, but that the program may have exited before.
+        bool follows_exit = false;
     };
 
     /// What may come out of running some code.
@@ -74,7 +84,7 @@ private:
 
     struct Binding {
         Module* module = nullptr;
-        /// The definition, and the module that holds it.
+        /// The definition if it is followed, and the module that bound the name.
         const Step* function = nullptr;
         Module* home = nullptr;
         Truth truth = Truth::unknown;
@@ -102,6 +112,8 @@ private:
         bool is_replaceable = false;
         bool is_read = false;
         bool is_unread = false;
+        /// The effects in all its functions were noted.
+        bool are_effects_noted = false;
         /// Its body ended at a missing module, which a handler further out caught.
         bool was_stopped = false;
     };
@@ -115,17 +127,29 @@ private:
         bool runs = true;
         Outcome outcome;
         bool may_return = false;
+        /// Something other than an earlier exit may keep it from running.
+        bool is_conditional = false;
     };
 
     struct Absence {
         MissingModule module;
         Unit unit;
+        /// The package in which it was looked for, or null.
+        const Module* parent = nullptr;
+    };
+    /// How the code of one top-level package may supply modules that have no file on the search path.
+    struct Hooks {
+        bool has_finder = false;
+        bool changes_path = false;
+        /// In code that has run.
+        bool has_changed_path = false;
     };
     struct Postponed {
         Module* module;
         const Step* step;
         /// The module that asks for it, if that is not the one that holds the step.
         Module* importer = nullptr;
+        bool follows_exit = false;
     };
 
     Module& add_module(std::string name, FoundModule found);
@@ -136,14 +160,28 @@ private:
     static void enter(Frame& frame, Unit& unit);
     void read_outline(Module& module);
     Steps sibling_steps(const std::string& path, std::string_view suffix) const;
-    void note_hooks(Module& module, const Steps& steps, bool is_later);
-    void add_path(const Module& module, std::string_view text);
-    void lack(Frame& frame, const std::string& name, const Module* parent);
-    bool is_surely_absent(const Module& importer, const std::string& name, const Module* parent);
     void run_main(Module& module, bool is_certain);
     Frame entry_frame();
     /// The edges that the frame has left from this one on are not fatal after all.
     static void soften_edges(const Frame& frame, std::size_t first, bool is_handled = true);
+
+    void note_hooks(Module& module, const Steps& steps, bool is_later);
+    void effect_step(Module& module, const Step& step);
+    void process_step(const Module& module, std::string_view text);
+    void add_path(const Module& module, std::string_view text);
+    std::string path_seen_from(const Module& module, std::string_view text) const;
+    /// For code of the application that may run, and is not followed.
+    void note_all_effects(Module& module);
+    void note(Unknown unknown);
+    bool is_installed(Strings names) const;
+    static std::string title_of(const Module& module);
+
+    void lack(Frame& frame, const std::string& name, const Module* parent);
+    void lack_package(Frame& frame, std::string_view relative_name);
+    bool may_add_submodule(const Module& parent, const Module& importer, const std::string& name) const;
+    bool is_vendored(const Module& importer, const std::string& name);
+    bool is_supplied(std::string_view name) const;
+    Evidence evidence_for(const Absence& absence);
 
     void import_step(Frame& frame, const Step& step);
     void postpone(Frame& frame, const Step& step);
@@ -177,11 +215,12 @@ private:
     void reach(Reached& reached, bool (*follows)(const Unit& from, const Edge& edge)) const;
     /// By name and importer, the place in the graph's list.
     using MissingIndex = std::map<std::pair<std::string, int>, std::size_t>;
-    void list_missing(const MissingModule& module, MissingIndex& missing_at);
+    void list_missing(Absence& absence, bool follows_exit, MissingIndex& missing_at);
 
     const FileTree& tree_;
     const Python& python_;
     ModuleFinder finder_;
+    /// Empty once it is not known.
     std::string working_directory_;
     /// Stands for the interpreter, which imports the entries.
     Module root_;
@@ -193,21 +232,28 @@ private:
     std::map<std::pair<const Step*, bool>, Unit> functions_;
     std::map<const Step*, Unit> call_units_;
     std::vector<const Step*> calls_;
+    /// Those that were met before the code that only may run.
+    std::set<const Step*> early_calls_;
     std::deque<Absence> absences_;
     std::deque<Postponed> postponed_;
     /// Importers, and submodules that they get unless the package has an attribute of that name.
     std::vector<std::pair<Module*, Module*>> postponed_submodules_;
     std::set<std::pair<const Step*, const Module*>> done_;
     std::string code_outline_;
-    /// Names that something puts into sys.modules.
-    std::set<std::string, std::less<>> supplied_;
+    /// Patterns for the names that something puts into sys.modules.
+    Strings supplied_;
     /// Those of them, and the names that finders look out for, which may not come from their files.
     std::set<std::string, std::less<>> replaced_;
-    /// The top-level packages that have an `Op::hook` or an `Op::outside_effect`.
-    std::set<std::string, std::less<>> inventive_packages_;
-    /// Some code may change where modules come from.
-    bool has_hooks_ = false;
-    bool application_has_hooks_ = false;
+    std::map<std::string, Hooks, std::less<>> hooks_;
+    /// The module of the application that has added a computed directory to sys.path, or null.
+    const Module* path_computer_ = nullptr;
+    /// The module in which the program first may exit, or null.
+    const Module* exiting_ = nullptr;
+    /// Something that has run may have brought any module.
+    bool may_have_more_modules_ = false;
+    /// sys.path has an entry that moves with the working directory.
+    bool has_relative_entry_ = false;
+    bool is_starting_up_ = false;
     bool exits_early_ = false;
     bool stays_in_own_packages_ = false;
     bool is_past_certain_ = false;

@@ -28,20 +28,17 @@ int rank_of_suffix(std::string_view suffix) {
     return static_cast<int>(std::ranges::find(order, suffix) - order.begin()) + 1;
 }
 
-/// Not Python 2, and not one whose library is zipped, absent or moved by PYTHONHOME.
 bool has_usual_layout(const FileTree& tree, const Python& python) {
     return python.version.major() == 3 && !python.standard_library.empty() &&
            is_within(python.standard_library.front(), tree.real_path(python.base_prefix)) &&
            tree.glob(python.base_prefix + "/lib/python3*.zip").empty();
 }
 
-/// Hashes of the names of all modules beneath a directory.
-void collect_module_names(const Node& directory, bool is_site, std::vector<std::size_t>& hashes) {
-    for (const auto& [name, child] : directory.children) {
-        const bool is_module = child->is_file() ? name.ends_with(".py") || name.ends_with(".so") : !has(name, ".");
-        if (is_module && !is_site) hashes.push_back(std::hash<std::string_view>()(before(name, ".")));
-        if (child->is_directory()) collect_module_names(*child, name.ends_with("-packages"), hashes);
-    }
+/// Whether a source lies in it, or for a namespace package one level further down.
+bool holds_source(const Node& directory, int levels) {
+    return std::ranges::any_of(directory.children, [&](const auto& child) {
+        return child.first.ends_with(".py") || (levels > 1 && holds_source(*child.second, levels - 1));
+    });
 }
 
 }  // namespace
@@ -62,8 +59,11 @@ std::string_view outline_at(const FileTree& tree, const std::string& path) {
     return node && node->body ? node->body->source_outline() : std::string_view();
 }
 
-ModuleFinder::ModuleFinder(const FileTree& tree, const Python& python, const Strings& first, const Strings& sites)
-    : tree_(tree), python_(python), has_blind_spot_(!has_usual_layout(tree, python)) {
+ModuleFinder::ModuleFinder(const FileTree& tree, const Distributions& packages, const Python& python,
+                           const std::string& script_directory, const Strings& first, const Strings& sites)
+    : tree_(tree), packages_(packages), python_(python), knows_standard_library_(has_usual_layout(tree, python)) {
+    if (!script_directory.empty()) add_directory(script_directory, false);
+    if (!entries_.empty() && !contains(first, script_directory)) script_directory_ = entries_.front();
     for (const std::string& directory : first) add_directory(directory, false);
     append(path_, python.standard_library);
     for (const std::string& directory : sites) read_site(directory);
@@ -83,37 +83,44 @@ ModuleFinder::ModuleFinder(const FileTree& tree, const Python& python, const Str
 
 void ModuleFinder::read_site(const std::string& directory) {
     add_unique(path_, directory);
+    add_unique(entries_, directory);
+    // setuptools' .pth file installs a finder that supplies it.
+    if (tree_.exists(directory + "/distutils-precedence.pth")) has_distutils_ = true;
     for (const std::string& file : tree_.glob(directory + "/*.pth")) {
         for (const std::string_view line : lines(tree_.text(file))) {
             if (line == unfollowed_path_line) {
-                has_blind_spot_ = true;
+                has_computed_entries_ = true;
             } else if (line.starts_with("import ")) {
                 add_unique(startup_modules_, std::string(after(line, " ")));
             } else {
-                note_gap(join_path(directory, trim(line)));
+                note_entry(join_path(directory, trim(line)));
             }
         }
     }
     for (const std::string& file : tree_.glob(directory + "/__editable__*_finder.py")) {
         for (const std::string_view line : lines(tree_.text(file))) {
             mapped_.emplace(before(line, " "), after(line, " "));
-            note_gap(dir_name(after(line, " ")));
+            note_entry(dir_name(after(line, " ")));
         }
     }
 }
 
-void ModuleFinder::note_gap(const std::string& directory) {
-    const Node* node = tree_.find(directory).node;
-    if (node && !node->is_directory()) {
-        has_blind_spot_ = true;
-    } else if (mount_point_.empty() && (!node || node->children.empty())) {
-        mount_point_ = fold_path(directory);
+void ModuleFinder::note_entry(const std::string& directory) {
+    const Lookup found = tree_.find(directory);
+    const std::string path = found ? found.real_path : fold_path(directory);
+    add_unique(entries_, path);
+    // Nothing is mounted into an environment, and conda's own .pth file names folders that it never has.
+    const bool is_own = python_.prefix != "/" && is_within(path, join_path(python_.prefix, "lib"));
+    if (found && !found.node->is_directory()) {
+        archive_ = path;
+    } else if (mount_point_.empty() && !is_own && (!found || found.node->children.empty())) {
+        mount_point_ = path;
     }
 }
 
 void ModuleFinder::add_directory(const std::string& directory, bool in_front) {
     const Lookup found = tree_.find(directory);
-    note_gap(directory);
+    note_entry(directory);
     if (!found || !found.node->is_directory()) return;
     if (in_front) {
         std::erase(path_, found.real_path);
@@ -193,22 +200,72 @@ bool ModuleFinder::exports_module(std::string_view name) const {
 
 bool ModuleFinder::may_be_built_in(std::string_view name) const {
     // Builds differ in which of the standard library's C modules they link in, and in which of those they export.
-    return name.starts_with('_') ||
+    static const Strings private_names = words(
+        "_abc _ast _asyncio _bisect _blake2 _bz2 _codecs* _collections _contextvars _crypt _csv _ctypes _curses* "
+        "_datetime _dbm _decimal _elementtree _frozen_importlib* _functools _gdbm _hashlib _heapq _hmac _imp _interp* "
+        "_io _json _locale _lsprof _lzma _md5 _multibytecodec _multiprocessing _opcode _operator _peg_parser _pickle "
+        "_posix* _queue _random _sha* _signal _socket _sqlite3 _sre _ssl _stat _statistics _string _struct "
+        "_suggestions _symtable _sysconfig* _test* _thread _tkinter _tokenize _tracemalloc _types _typing _uuid "
+        "_warnings _weakref _xx* _zoneinfo _zstd __*");
+    return matches_any(private_names, name) || (name == "distutils" && has_distutils_) ||
            is_one_of(name, {"array", "binascii", "cmath", "fcntl", "grp", "math", "mmap", "pyexpat", "readline",
                             "resource", "select", "syslog", "termios", "unicodedata", "zipimport", "zlib"}) ||
            (python_.version < Version{3, 13} && is_one_of(name, {"audioop", "nis", "ossaudiodev", "parser", "spwd"}));
 }
 
-bool ModuleFinder::exists_elsewhere(std::string_view name) {
-    if (all_names_.empty()) collect_module_names(*tree_.find("/").node, false, all_names_);
-    const std::hash<std::string_view> hash;
-    // setuptools supplies distutils from its own `_distutils`.
-    return contains(all_names_, hash(name)) || contains(all_names_, hash(fmt::format("_{}", name)));
+std::pair<const Distribution*, std::string> ModuleFinder::find_recorded(const Strings& directories,
+                                                                        std::string_view name) const {
+    for (const std::string& directory : directories) {
+        const std::string stem = join_path(directory, name);
+        for (const std::string& path : {stem + ".py", stem + "/__init__.py"}) {
+            if (const Distribution* wheel = packages_.wheel_listing(path)) return {wheel, path};
+        }
+        for (const Distribution* wheel : packages_.wheels_around(stem)) {
+            for (const std::string_view file :
+                 wheel->files_from(std::string(trim(stem.substr(wheel->root.size()), "/")) + ".")) {
+                if (python_.imports(base_name(file))) return {wheel, join_path(wheel->root, file)};
+            }
+        }
+    }
+    return {};
+}
+
+Strings ModuleFinder::holders_of(const std::string& folder, std::string_view name) {
+    const auto [entry, is_new] = names_.try_emplace(folder);
+    Names& names = entry->second;
+    std::vector<const Node*> nodes;
+    if (const Node* top = is_new ? tree_.find(folder).node : nullptr) {
+        nodes.push_back(top);
+        names.directories.push_back(folder);
+    }
+    for (std::size_t at = 0; at < nodes.size(); ++at) {
+        for (const auto& [file, node] : nodes[at]->children) {
+            const bool is_folder = node->is_directory() && file != "__pycache__";
+            if (is_folder ? holds_source(*node, 2) : file.ends_with(".py") || file.ends_with(".so")) {
+                names.modules.emplace_back(before(file, "."), at);
+            }
+            if (!is_folder) continue;
+            nodes.push_back(node.get());
+            names.directories.push_back(join_path(names.directories[at], file));
+        }
+    }
+    const std::size_t dot = name.rfind('.');
+    const std::string parents = dot == std::string_view::npos ? "" : "/" + replace_all(name.substr(0, dot), ".", "/");
+    Strings holders;
+    for (const auto& [module, at] : names.modules) {
+        if (module != name.substr(dot + 1) || !names.directories[at].ends_with(parents)) continue;
+        holders.push_back(names.directories[at].substr(0, names.directories[at].size() - parents.size()));
+    }
+    return holders;
 }
 
 bool ModuleFinder::is_standard(const std::string& path) const {
     return !python_.standard_library.empty() && is_within(path, python_.standard_library.front()) &&
-           !has(path, "-packages/");
+           path_in_site(path).empty();
+}
+
+bool ModuleFinder::is_library(const std::string& path) const {
+    return !path_in_site(path).empty() || is_standard(path) || packages_.wheel_listing(path);
 }
 
 }  // namespace imgcheck

@@ -33,12 +33,16 @@ enum class Op : char {
     exports = 'a',
     /// 0 for the front of sys.path or 1 for its end, then a directory that may start with `own_file`.
     add_path = '+',
-    /// Changes where modules come from in another way: sys.meta_path, sys.modules, __path__ or, with `path_hook`,
-    /// sys.path.
+    /// Changes where modules come from in a way that is not followed: one of `hooks`.
     hook = 'h',
-    /// Starts a process or changes directory, after which an application may find more modules.
-    outside_effect = 'o',
-    /// MODULE, which is put into sys.modules by hand.
+    /// Starts a process that may bring modules: one of `processes`. For pip, the names of the packages follow if the
+    /// source spells them all.
+    process = 'o',
+    /// Writes what may be a module: its path, or nothing if that is not known.
+    write = 'v',
+    /// The new working directory, or nothing if it is not known.
+    change_directory = 'd',
+    /// A pattern for modules that are put into sys.modules by hand. A leading dot stands for the module's own name.
     supply = 's',
     /// MODULE, which a finder of this file looks out for, and may take from somewhere else.
     intercept = 'n',
@@ -94,7 +98,22 @@ constexpr char exact = 'x';
 constexpr char global = 'g';
 }  // namespace call_traits
 
-constexpr std::string_view path_hook = "path";
+namespace hooks {
+/// A directory that is computed joins sys.path.
+constexpr std::string_view path = "path";
+/// A finder, or a computed name in sys.modules.
+constexpr std::string_view finder = "finder";
+/// The package sets its own __path__.
+constexpr std::string_view locations = "locations";
+}  // namespace hooks
+
+namespace processes {
+constexpr std::string_view pip = "pip";
+/// An installer of the system's packages, or conda.
+constexpr std::string_view system = "system";
+constexpr std::string_view other = "other";
+}  // namespace processes
+
 /// Stands for __file__ at the start of a path.
 constexpr std::string_view own_file = "@";
 

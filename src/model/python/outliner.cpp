@@ -106,10 +106,11 @@ void Outliner::flat_block(int indent) {
     while (lines_.peek().indent > indent) {
         const SourceLine line = lines_.take();
         if (scope_ == Scope::function_tail && has(line.text, "yield")) is_generator_ = true;
+        const auto is_named = [&](std::string_view name) { return has(line.text, name); };
         if (is_in_finder_ && line.first_word == "if") intercepted_names(line);
         if (line.first_word == "if" && line.text.ends_with("TYPE_CHECKING") && !has(line.text, "not ")) {
             skip_block(line.indent);
-        } else if (!lasting_statement(line) && line.is_marked) {
+        } else if (!lasting_statement(line) && (line.is_marked || std::ranges::any_of(process_names_, is_named))) {
             calls(tokens_of(line.text), true);
         }
     }

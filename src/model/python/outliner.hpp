@@ -19,7 +19,8 @@ struct WatchList {
 /// See outline.hpp. The result is never empty.
 std::string outline_of_source(std::string_view source, const WatchList& watched);
 
-/// Writes one outline. outliner.cpp handles blocks, and the files named after it definitions, statements and calls.
+/// Writes one outline. outliner.cpp handles blocks, and the files named after it definitions, statements,
+/// calls and effects.
 class Outliner {
 public:
     Outliner(std::string_view source, const WatchList& watched);
@@ -61,7 +62,6 @@ private:
     void statement(const SourceLine& line);
     bool lasting_statement(const SourceLine& line);
     void import_statement(Tokens tokens);
-    void system_statement(Tokens tokens);
     void exports_statement(Tokens tokens);
     void assignment(Tokens tokens);
     void bind_names(Tokens tokens);
@@ -74,6 +74,13 @@ private:
     void watched_call(std::string_view function, Tokens arguments);
     void dynamic_import(std::string_view function, Tokens arguments);
     void exit_call(Tokens arguments);
+
+    void system_statement(Tokens tokens);
+    void note_process_names(std::string_view module, Tokens item);
+    /// False if the call has none of the effects that an outline keeps.
+    bool effect_call(std::string_view dotted, Tokens arguments);
+    void process_call(Tokens arguments);
+    void write_call(std::string_view function, Tokens arguments);
 
     bool is_followed() const { return scope_ <= Scope::function; }
     Tokens tokens_of(std::string_view text);
@@ -102,6 +109,8 @@ private:
     std::vector<std::string_view> globals_;
     /// What `from ctypes import CDLL as _CDLL` has bound.
     std::unordered_set<std::string_view> private_aliases_;
+    /// What `from subprocess import run` or `import subprocess as sp` has bound.
+    std::vector<std::string_view> process_names_;
     PathVariables paths_;
     PathVariables library_names_;
 };

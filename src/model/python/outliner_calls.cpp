@@ -15,9 +15,27 @@ Strings with_usual_functions(Strings more) {
 }
 
 Strings with_followed_functions(Strings watched) {
-    append(watched, {"import_module", "__import__", "exit", "quit", "SystemExit", "os.system", "os.chdir",
-                     "subprocess.run", "subprocess.call", "check_call", "check_output", "Popen", "pip.main",
-                     "site.addsitedir", "sys.path.append", "sys.path.insert", "sys.path.extend"});
+    append(watched, {"import_module",
+                     "__import__",
+                     "exit",
+                     "quit",
+                     "SystemExit",
+                     "os.system",
+                     "os.chdir",
+                     "subprocess.run",
+                     "subprocess.call",
+                     "check_call",
+                     "check_output",
+                     "Popen",
+                     "pip.main",
+                     "site.addsitedir",
+                     "sys.path.append",
+                     "sys.path.insert",
+                     "sys.path.extend",
+                     "meta_path.append",
+                     "meta_path.insert",
+                     "extractall",
+                     "unpack_archive"});
     return watched;
 }
 
@@ -29,6 +47,12 @@ bool is_builtin_or_keyword(std::string_view name) {
         "not",        "open",       "or",   "print",   "range",   "repr",     "return", "set",  "setattr",
         "sorted",     "str",        "sum",  "tuple",   "type",    "while",    "with",   "zip"};
     return names.contains(name);
+}
+
+/// A class of the application may do anything as it is made, but these are most of the classes that are called.
+bool is_common_class(std::string_view name) {
+    return name.ends_with("Error") || name.ends_with("Warning") ||
+           is_one_of(name, {"Exception", "TypeVar", "ParamSpec", "Path", "OrderedDict", "NewType"});
 }
 
 bool is_library_literal(std::string_view text) {
@@ -78,11 +102,8 @@ void Outliner::call(Tokens tokens, std::size_t name, bool marked_only) {
             return exit_call(arguments);
         }
         if (scope_ != Scope::deferred && replaces_process(function)) return emit(Op::exit);
-        if (dotted == "site.addsitedir" || has(dotted, "sys.path.")) return emit(Op::hook, path_hook);
-        if (matches_any({"os.system", "os.chdir", "subprocess.*", "check_*", "Popen", "pip.main"}, dotted)) {
-            return emit(Op::outside_effect);
-        }
     }
+    if (effect_call(dotted, arguments)) return;
     if (marked_only || is_method) return;
     if (scope_ == Scope::module && is_one_of(dotted, {"exec", "globals", "locals", "vars"})) return emit(Op::forget);
     const bool is_awaited =
@@ -94,10 +115,9 @@ void Outliner::call(Tokens tokens, std::size_t name, bool marked_only) {
 void Outliner::plain_call(std::string_view name, bool is_awaited) {
     const std::string_view head = before(name, ".");
     const std::string_view function = last_part(name);
-    const bool is_class = function[0] >= 'A' && function[0] <= 'Z';
     const bool parses_arguments = function == "parse_args" || function == "parse_known_args";
     const bool may_be_known = head == name ? !is_builtin_or_keyword(name) : head != "os" && imported_.contains(head);
-    if (!parses_arguments && (is_class || !may_be_known || contains(locals_, head))) return;
+    if (!parses_arguments && (is_common_class(function) || !may_be_known || contains(locals_, head))) return;
     if (scope_ == Scope::class_body) return;
     if (scope_ == Scope::function) {
         if (calls_left_ == 0) return;

@@ -61,7 +61,7 @@ bool Outliner::lasting_statement(const SourceLine& line) {
             if (is_name_token(name) && globals_.size() < most_remembered_names) add_unique(globals_, name);
         }
     } else if (word == "__path__") {
-        emit(Op::hook);
+        emit(Op::hook, hooks::locations);
     } else if ((word == "sys" || word == "_sys") &&
                matches_any({".path*", ".meta_path*", ".modules*"}, line.text.substr(word.size(), 12))) {
         system_statement(tokens_of(line.text));
@@ -95,27 +95,13 @@ void Outliner::import_statement(Tokens tokens) {
         text += item[0];
         if (item.size() == 3) text.append("=").append(item[2]);
         if (item.size() == 3 && item[2].substr(1) == item[0]) private_aliases_.insert(item[2]);
+        note_process_names(is_from ? before(text, " ") : "", item);
         if (is_followed()) imported_.insert(before(item.back(), "."));
         if (!is_from) emit(op, std::exchange(text, {}));
     }
     if (is_from) emit(op, text);
-    if (text.starts_with("sys ") && (contains(items, "path") || contains(items, "modules"))) emit(Op::hook);
-}
-
-void Outliner::system_statement(Tokens tokens) {
-    const std::string_view target = after(tokens[0], ".");
-    if (is_one_of(target, {"modules.pop", "modules.get", "path.pop", "path.remove"})) return;
-    if (tokens.size() > 3 && is_one_of(target, {"modules", "modules.setdefault"})) {
-        const auto name = string_value(tokens[2]);
-        if (name && !name->empty() && is_name_token(*name) && has("],", tokens[3])) return emit(Op::supply, *name);
-    }
-    if (tokens.size() > 3 && is_one_of(target, {"path.insert", "path.append"})) {
-        const auto arguments = split_tokens(tokens.subspan(2, tokens.size() - 3), ",");
-        if (const auto path = arguments.empty() ? std::nullopt : path_value(arguments.back(), paths_)) {
-            return emit(Op::add_path, fmt::format("{} {}", target == "path.insert" && tokens[2] != "-" ? 0 : 1, *path));
-        }
-    }
-    emit(Op::hook, target.starts_with("path") && !target.starts_with("path_") ? path_hook : "");
+    if (text.starts_with("sys ") && contains(items, "path")) emit(Op::hook, hooks::path);
+    if (text.starts_with("sys ") && contains(items, "meta_path")) emit(Op::hook, hooks::finder);
 }
 
 void Outliner::exports_statement(Tokens tokens) {
@@ -153,7 +139,8 @@ void Outliner::assignment(Tokens tokens) {
         const bool is_fact = value.size() > 2 && !reads_flag(condition);
         emit(is_fact ? Op::bind_fact : Op::bind, fmt::format("{} {}", name, condition));
     }
-    if (path && (path->starts_with(own_file) || path->starts_with('/'))) paths_[name] = *path;
+    // A bare literal is more likely to be something else than a relative path.
+    if (path && (!literal || path->starts_with('/'))) paths_[name] = *path;
     if (is_new_library) library_names_[name] = *literal;
 }
 

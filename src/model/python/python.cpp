@@ -104,6 +104,9 @@ std::optional<Python> describe_python(const FileTree& tree, const std::string& e
         append(directories, site_directories(python.base_prefix, python.version, is_debian));
     }
     for (const std::string& directory : directories) add_site_directory(tree, directory, python.site_path);
+    for (const std::string& directory : directories) {
+        add_unique(python.install_path, tree.is_directory(directory) ? tree.real_path(directory) : directory);
+    }
     for (const std::string& directory : python.site_path) add_unique(python.search_path, directory);
     const std::string& moved_home = environment.get("PYTHONHOME");
     python.standard_library = standard_directories(

@@ -19,6 +19,8 @@ struct Python {
     /// Those of them that the `site` module adds, and those of these that belong to the user.
     Strings site_path;
     Strings user_site_path;
+    /// Where installers put packages for it, whether or not those directories exist.
+    Strings install_path;
     /// With lib-dynload. Empty if it is not there.
     Strings standard_library;
     bool is_conda = false;

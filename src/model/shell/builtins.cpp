@@ -138,6 +138,7 @@ void Shell::run_source(const Strings& arguments) {
     if (path.empty()) path = absolute_path(state_, name);
     if (is_known(path) && context_.tree.exists(path) && !context_.tree.is_file(path)) return;
     // A file that is absent may be mounted, and one that was written holds what it was given.
+    if (!context_.tree.is_file(path)) context_.note_absent_input(settings_.script, path);
     if (!context_.tree.is_file(path) || context_.written.contains(path)) return doubt_all();
     ShellState without = is_guess(arguments.front()) ? copy_state() : ShellState();
     source(path, {arguments.begin() + 1, arguments.end()});

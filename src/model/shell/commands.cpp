@@ -3,6 +3,7 @@
 
 #include "shell/shell.hpp"
 #include "support/lists.hpp"
+#include "support/path.hpp"
 
 namespace imgcheck {
 
@@ -15,6 +16,9 @@ void Shell::store(const std::string& name, Strings items) {
     const std::string old = state_.get(name);
     const bool stays_unclear = !is_known(old) && !items.empty() && !is_known(items.front());
     if (!variable.items.empty() && is_spelled_out(old) && old != guess_mark) variable.fallback = without_guess(old);
+    // Adding known text to a guess leaves the same entries in doubt.
+    const bool extends_guess = is_guess(old) && items.size() == 1 && is_known(replace_all(items.front(), old, ""));
+    if (!extends_guess) variable.uncertain_entries.reset();
     if (items != variable.items && !stays_unclear) variable.set_by = script_title(settings_.script);
     variable.items = std::move(items);
     variable.is_exported = variable.is_exported || state_.options.contains("allexport");
@@ -58,7 +62,10 @@ void Shell::redirect(const Redirection& redirection) {
         input_ = unknown_text;
     } else if (has(operation, ">")) {
         if (!is_digit(operation.front()) || operation.front() == '1') settings_.is_captured = false;
-        if (!operation.ends_with('&') && is_spelled_out(target)) context_.written.insert(absolute_path(state_, target));
+        // A name that is wholly computed is that of a log or a temporary file.
+        if (operation.ends_with('&') || base_name(without_guess(target)) == unknown_text) return;
+        if (is_spelled_out(target)) context_.written.insert(absolute_path(state_, target));
+        context_.note_writing(settings_.script, "a redirection", {possible_path(state_, target)});
     }
 }
 

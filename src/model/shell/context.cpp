@@ -13,7 +13,7 @@ bool lies_under(const std::set<std::string>& directories, const std::string& pat
     for (std::string above = path.substr(0, longest_path); above.size() > 1; above = dir_name(above)) {
         if (directories.contains(above)) return true;
     }
-    return false;
+    return directories.contains("/");
 }
 
 }  // namespace
@@ -93,15 +93,16 @@ std::string ShellContext::search_path(const std::string& name, const Process& pr
     return {};
 }
 
-bool ShellContext::may_differ(const std::string& path) const {
+bool ShellContext::is_supplied_at_run_time(const std::string& path) const {
     const auto holds = [&](const std::string& directory) { return is_within(path, directory); };
     const Strings of_runtime{"/dev", "/proc", "/sys", "/run", "/var/run", "/usr/local/nvidia", "/usr/lib/wsl"};
     const std::string name = base_name(path);
     if (is_runtime_program(name) || matches_any({"libnvidia-*", "libcuda.so*"}, name)) return !tree.exists(path);
-    if (std::ranges::any_of(of_runtime, holds) || std::ranges::any_of(volumes, holds) || path == "/.dockerenv") {
-        return true;
-    }
-    return lies_under(written, path);
+    return std::ranges::any_of(of_runtime, holds) || std::ranges::any_of(volumes, holds) || path == "/.dockerenv";
+}
+
+bool ShellContext::may_differ(const std::string& path) const {
+    return is_supplied_at_run_time(path) || lies_under(written, path);
 }
 
 bool ShellContext::is_reassigned(const std::string& path) const { return lies_under(reassigned, path); }
@@ -122,15 +123,50 @@ std::shared_ptr<const ShellCommand> ShellContext::script_at(const std::string& p
     return script;
 }
 
+void ShellContext::note(Unknown unknown) {
+    spend(unknowns.size() / 16 + unknown.paths.size());
+    const auto is_same = [&](const Unknown& known) {
+        return known.paths == unknown.paths && known.what == unknown.what;
+    };
+    if (std::ranges::any_of(unknowns, is_same)) return;
+    unknown.moment.step = ++serial;
+    if (unknown.settled_by.empty()) unknown.settled_by = run_the_script;
+    unknowns.push_back(std::move(unknown));
+}
+
 void ShellContext::skip(const std::string& script, std::string_view reason) {
     constexpr std::size_t most = 20;
-    if (skipped.size() < most) add_unique(skipped, fmt::format("what {} does: {}", script_title(script), reason));
+    if (++skips <= most) note({.what = fmt::format("what {} does: {}", script_title(script), reason)});
+}
+
+void ShellContext::note_writing(const std::string& script, std::string_view writer, Strings paths,
+                                Unknown::Effect effect) {
+    std::erase_if(paths, [](const std::string& path) { return is_within(path, "/dev"); });
+    if (paths.empty()) return;
+    note({.what = fmt::format("what {} writes in {}", writer, script_title(script)),
+          .effect = effect,
+          .paths = std::move(paths),
+          .is_routine = true,
+          .unless = fmt::format("{} in {} sees to it", writer, script_title(script))});
+}
+
+void ShellContext::note_absent_input(const std::string& script, const std::string& path) {
+    if (!is_known(path) || dir_name(path) == "/" || tree.exists(dir_name(path))) return;
+    note({.what = fmt::format("what is at {}, which {} uses", dir_name(path), script_title(script)),
+          .effect = Unknown::Effect::adds,
+          .paths = {dir_name(path)},
+          .unless = fmt::format("a mount at {} supplies it", dir_name(path)),
+          .settled_by = "give that mount with `--mount SOURCE:PATH`"});
 }
 
 std::string script_title(const std::string& script) { return script.empty() ? "the image's command" : script; }
 
 std::string absolute_path(const Process& process, const std::string& path) {
     return fold_path(join_path(without_guess(process.directory), without_guess(path)));
+}
+
+std::string possible_path(const Process& process, const std::string& path) {
+    return absolute_path(process, without_guess(path).starts_with(unknown_text) ? "/" + path : path);
 }
 
 bool is_runtime_program(std::string_view name) {

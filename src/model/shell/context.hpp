@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "shell/state.hpp"
+#include "support/unknown.hpp"
 
 namespace imgcheck {
 
@@ -65,13 +66,23 @@ public:
     std::string recall_name(const std::string& directory, const std::string& name);
     /// The first file of this name on the process's PATH, which must be executable by it if `runs`. Or nothing.
     std::string search_path(const std::string& name, const Process& process, bool runs);
-    /// Whether the runtime, a volume or an earlier command may have put something else there than the image has.
+    /// Whether the runtime or a volume may have put something else there than the image has.
+    bool is_supplied_at_run_time(const std::string& path) const;
+    /// Whether those or an earlier command may have.
     bool may_differ(const std::string& path) const;
     /// Whether an earlier command may have changed who can use it.
     bool is_reassigned(const std::string& path) const;
-    /// A kept script, parsed once. Null, with the reason in `skipped`, if its text was not kept.
+    /// A kept script, parsed once. Null, with the reason in `unknowns`, if its text was not kept.
     std::shared_ptr<const ShellCommand> script_at(const std::string& path);
+    /// Adds an unknown that arises now.
+    void note(Unknown unknown);
+    /// Notes that a part of a script was not followed.
     void skip(const std::string& script, std::string_view reason);
+    /// Notes that `writer`, such as "`cp`", makes or changes these files.
+    void note_writing(const std::string& script, std::string_view writer, Strings paths,
+                      Unknown::Effect effect = Unknown::Effect::changes);
+    /// Notes that a script reads a file which the image lacks, so that its directory must be a mount.
+    void note_absent_input(const std::string& script, const std::string& path);
 
     const FileTree& tree;
     /// Patterns for the variables that steer loading.
@@ -85,10 +96,13 @@ public:
     std::set<std::string> reassigned;
     /// A failing `exit` is passed over, as if whatever the script missed had been given.
     bool ignores_failure = false;
-    Strings skipped;
+    Unknowns unknowns;
+    /// How often `skip` was called.
+    std::size_t skips = 0;
     /// The script being read, for messages.
     std::string current_script;
     int depth = 0;
+    /// Rises with each assignment, command and unknown, and so orders them.
     int serial = 0;
 
 protected:
@@ -115,6 +129,10 @@ private:
 std::string script_title(const std::string& script);
 /// `path` seen from the process's directory, with `.` and `..` folded and a guess taken at its word.
 std::string absolute_path(const Process& process, const std::string& path);
+/// The same for a path that may start with an unknown part, which then stands for any directory.
+std::string possible_path(const Process& process, const std::string& path);
+/// What settles an unknown of a script.
+constexpr const char* run_the_script = "`imgcheck validate --through-entrypoint` runs the script";
 /// Whether NVIDIA's runtime adds a program of this name to a container.
 bool is_runtime_program(std::string_view name);
 

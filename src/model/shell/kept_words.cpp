@@ -116,6 +116,13 @@ std::string kept_text(std::string_view text, Need need, const Strings& variables
     return kept;
 }
 
+std::string shown_command(std::string_view word) {
+    const std::size_t end = word.find_first_of(" \t\n=:@?;&|");
+    const std::string_view name = word.substr(0, end);
+    if (!has(name, "/") && !reads_as_words(name)) return "…";
+    return std::string(word.substr(0, end == std::string_view::npos ? end : end + 1)) + (name == word ? "" : "…");
+}
+
 bool names_module(std::string_view option, std::string_view value) {
     return is_one_of(option, {"-m", "--module", "-A", "--app"}) && consists_of(value, ".:");
 }

@@ -18,6 +18,10 @@ enum class Need : std::uint8_t {
 /// `text` with marks (see marks.hpp) in place of what is not kept. `variables` are patterns for the names that matter.
 std::string kept_text(std::string_view text, Need need, const Strings& variables);
 
+/// A command's name or path as a report may show it. Where a whole command line was taken for one word, what follows
+/// the name is left out, since it may be a credential.
+std::string shown_command(std::string_view word);
+
 /// Whether an option's value is a module of Python's, as after `-m`.
 bool names_module(std::string_view option, std::string_view value);
 /// Whether a variable or option of this name may hold a credential.

@@ -1,5 +1,7 @@
 #include "shell/state.hpp"
 
+#include "support/lists.hpp"
+
 namespace imgcheck {
 namespace {
 
@@ -15,8 +17,10 @@ Strings guess_items(Strings chosen, const Strings& other) {
 
 void merge_variable(ShellVariable& variable, ShellVariable other, bool is_cautious) {
     if (variable == other) return;
+    std::optional<Strings> uncertain = entries_in_doubt(variable, other);
     if (is_cautious == (variable.serial > other.serial)) std::swap(variable, other);
     variable.items = guess_items(std::move(variable.items), other.items);
+    variable.uncertain_entries = std::move(uncertain);
     variable.is_exported = variable.is_exported || other.is_exported;
     if (other.serial > variable.serial || variable.set_by.empty()) variable.set_by = other.set_by;
 }
@@ -39,6 +43,31 @@ std::optional<std::string> likeliest_value(const std::string& name, const ShellV
 }
 
 }  // namespace
+
+std::optional<Strings> entries_in_doubt(const ShellVariable& one, const ShellVariable& other) {
+    constexpr std::size_t most_entries = 64;
+    Strings doubted;
+    std::vector<Strings> lists;
+    for (const ShellVariable* variable : {&one, &other}) {
+        const std::string value = variable->items.empty() ? "" : variable->items.front();
+        if (!is_spelled_out(value) || (is_guess(value) && !variable->uncertain_entries)) return std::nullopt;
+        if (static_cast<std::size_t>(std::ranges::count(value, ':')) > most_entries) return std::nullopt;
+        append(doubted, variable->uncertain_entries.value_or(Strings()));
+        lists.push_back(words(without_guess(value), ":"));
+    }
+    for (int end = 0; end < 2; ++end) {
+        while (!lists[0].empty() && !lists[1].empty() && lists[0].back() == lists[1].back()) {
+            for (Strings& list : lists) list.pop_back();
+        }
+        for (Strings& list : lists) std::ranges::reverse(list);
+    }
+    for (const Strings& list : lists) append(doubted, list);
+    std::ranges::sort(doubted);
+    doubted.erase(std::ranges::unique(doubted).begin(), doubted.end());
+    const auto is_absolute = [](const std::string& entry) { return entry.starts_with('/'); };
+    const bool is_of_directories = !doubted.empty() && std::ranges::all_of(doubted, is_absolute);
+    return is_of_directories && doubted.size() <= most_entries ? std::optional(doubted) : std::nullopt;
+}
 
 std::string Process::get(const std::string& name) const {
     const auto found = variables.find(name);

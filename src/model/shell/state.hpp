@@ -22,10 +22,16 @@ struct ShellVariable {
     /// Rises with each assignment.
     int serial = 0;
 
+    /// If it is a guess between lists that are spelled out, the entries in which those differ.
+    std::optional<Strings> uncertain_entries;
+
     bool operator==(const ShellVariable& other) const {
-        return items == other.items && is_exported == other.is_exported;
+        return items == other.items && is_exported == other.is_exported && uncertain_entries == other.uncertain_entries;
     }
 };
+
+/// The entries that two lists such as PATH do not have in the same place. Nothing unless all of them are known.
+std::optional<Strings> entries_in_doubt(const ShellVariable& one, const ShellVariable& other);
 
 using ShellVariables = std::map<std::string, ShellVariable>;
 

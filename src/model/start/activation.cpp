@@ -48,7 +48,9 @@ void Launcher::activate_conda(Shell& shell, const std::string& name_or_prefix) {
     const std::string prefix = conda_prefix(shell.state(), without_guess(name_or_prefix));
     if (prefix.empty() || !tree.exists(prefix + "/conda-meta")) {
         // It may be mounted, or made by the script.
-        if (!name_or_prefix.empty() && name_or_prefix != "base") shell.doubt_all();
+        if (name_or_prefix.empty() || name_or_prefix == "base") return;
+        shell.doubt_all();
+        note_writing(current_script, "the activation of an environment that is absent", {"/"}, Unknown::Effect::adds);
         return;
     }
     const std::string active = shell.state().get("CONDA_PREFIX");
@@ -82,7 +84,8 @@ bool Launcher::emulate(Shell& shell, const Strings& command) {
         shell.assign("CONDA_EXE", dir_name(dir_name(dir_name(path))) + "/bin/conda", true);
     } else {
         // These only define functions, and are long.
-        return is_one_of(file, {"mamba.sh", "micromamba.sh"}) || has(command[1], "completion");
+        return is_one_of(file, {"mamba.sh", "micromamba.sh"}) || has(file, "completion") ||
+               has(path, "/bash-completion/") || has(path, "/bash_completion.d/");
     }
     return true;
 }

@@ -1,7 +1,9 @@
 #include "start/launcher.hpp"
 
+#include "shell/kept_words.hpp"
 #include "start/programs.hpp"
 #include "start/users.hpp"
+#include "support/error.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
 
@@ -37,6 +39,7 @@ Launcher::Launcher(const Image& image, const FileTree& files, const Environment&
     cautious = {"CUDA_VISIBLE*", "NVIDIA_*"};
     append(cautious, steering);
     for (const std::string& volume : image.volumes) volumes.push_back(fold_path(volume));
+    append(volumes, image.mounts);
 
     const std::optional<Account> account = find_account(tree, image.user);
     process_.user = account ? account->identity : Identity{.name = image.user, .is_known = false};
@@ -57,9 +60,9 @@ Start Launcher::launch(const Strings& command) {
         trace.add(status.causes);
         if (status.is_expected || status.code.value_or(0) == 0) failed_script_.clear();
     } catch (const PastLimit& limit) {
-        skipped.insert(skipped.begin(), "what " + script_title(current_script) + " does: " + limit.what());
-        Shell shell(*this, call.process, {.script = current_script});
         renew_work();
+        note({.what = "what " + script_title(current_script) + " does: " + limit.what(), .hides_application = true});
+        Shell shell(*this, call.process, {.script = current_script});
         shell.doubt_all();
         steps_.push_back({Role::unknown, {}, shell.state(), true});
     }
@@ -121,7 +124,8 @@ CallOutcome Launcher::run_file(ProgramCall call, const std::string& path, const 
     const std::string_view text = tree.text(path);
     // An image's own `/app/test` is no standard tool.
     const bool is_own = !path.empty() && !dir_name(path).ends_with("bin") && is_chore(name);
-    if (!is_own) note_effects(call, name);
+    const bool may_be_script = path.ends_with(".sh") || (!tree.find(path).elf() && !path.ends_with(".py"));
+    if (may_be_script && is_mounted(path)) return run_mounted_script(call, path);
     const bool may_be_tool = interpreted.empty() && !is_own;
     if (std::optional<CallOutcome> known = may_be_tool ? predict_output(*this, call, path) : std::nullopt) {
         record(Role::chore, call, path, events);
@@ -183,18 +187,21 @@ CallOutcome Launcher::run_script(ProgramCall call, const std::string& path, Trac
     return follow(std::move(call), path, events);
 }
 
-void Launcher::note_effects(const ProgramCall& call, const std::string& name) {
-    if (installing_script_.empty() && installs_files(call.arguments)) installing_script_ = script_title(call.script);
-    const bool edits_in_place = name == "sed" && call.arguments.size() > 1 && call.arguments[1].starts_with("-i");
-    if (!changes_operands(name) && !edits_in_place) return;
-    const bool changes_last = is_one_of(name, {"cp", "ln", "install", "rsync"});
-    std::set<std::string>& changed = is_one_of(name, {"chmod", "chown", "chgrp", "setfacl"}) ? reassigned : written;
-    for (const std::string& operand : std::span(call.arguments).last(changes_last ? 1 : call.arguments.size() - 1)) {
-        const std::string path = absolute_path(call.process, operand);
-        if (operand.empty() || operand.starts_with('-') || (name == "mkdir" && tree.exists(path))) continue;
-        changed.insert(path);
-        if (has(operand, unknown_text) && has(operand, "/")) may_have_made_files_ = true;
-    }
+bool Launcher::is_mounted(const std::string& path) const {
+    return std::ranges::any_of(image_.mounts, [&](const std::string& mount) { return is_within(path, mount); });
+}
+
+CallOutcome Launcher::run_mounted_script(const ProgramCall& call, const std::string& path) {
+    const std::string shown = shown_command(path);
+    note({.what = fmt::format("what {} does: it comes from a mount", shown),
+          .effect = Unknown::Effect::changes,
+          .paths = {"/"},
+          .variables = {"*"},
+          .hides_application = call.is_last,
+          .unless = shown + " installs what it needs",
+          .settled_by = "give the mount's source with `--mount SOURCE:PATH`"});
+    steps_.push_back({Role::unknown, {}, call.process, call.is_last, call.is_captured, call.script});
+    return {{std::nullopt, true}, std::string(unknown_text)};
 }
 
 CallOutcome Launcher::record(Role role, const ProgramCall& call, const std::string& path, Trace& events) {
@@ -213,16 +220,18 @@ CallOutcome Launcher::record(Role role, const ProgramCall& call, const std::stri
     for (const char* variable : {"LD_LIBRARY_PATH", "LD_PRELOAD"}) key += "\n" + call.process.get(variable);
     const std::size_t known_events = events_.size();
     step.event = event_for(key);
+    step.serial = ++serial;
     if (is_sure) events.add({{step.event}, {step.event}});
     if (role != Role::chore) check_preloads(call, events);
-    if (makes_files(name) || (role == Role::program && !step.arguments.empty())) may_have_made_files_ = true;
     if (role != Role::chore || call.is_last || static_cast<std::size_t>(step.event) > known_events) {
         spend(ShellState{call.process}.weight() + key.size() / 16);
         steps_.push_back(std::move(step));
     }
-    const bool is_absent = !tree.is_file(path) && !is_runtime_program(name) && installing_script_.empty() &&
-                           call.process.unclear_script.empty() && !may_differ(path) &&
-                           is_known(call.process.get("PATH"));
+    const auto may_be_made = [&](const std::string& place) { return may_differ(place); };
+    const bool is_absent = !tree.is_file(path) && !is_runtime_program(name) && call.process.unclear_script.empty() &&
+                           is_known(call.process.get("PATH")) &&
+                           std::ranges::none_of(places_of(call.arguments.front(), call.process), may_be_made);
+    if (role == Role::chore || role == Role::program) note_effects(call, path, role);
     return {{is_absent ? std::optional(127) : std::nullopt, !is_question(name)}, std::string(unknown_text)};
 }
 
@@ -230,9 +239,9 @@ CallOutcome Launcher::lose_track(const ProgramCall& call) {
     if (!call.is_captured) {
         skip(call.script, "it runs a command that is only known once it runs");
         spend(ShellState{call.process}.weight());
-        steps_.push_back({Role::unknown, {}, call.process, call.is_last});
+        steps_.push_back({Role::unknown, {}, call.process, call.is_last, false, call.script});
+        note_effects(call, "", Role::unknown);
     }
-    may_have_made_files_ = true;
     return {{std::nullopt, true}, std::string(unknown_text)};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "shell/installers.hpp"
 #include "shell/shell.hpp"
 #include "start/start.hpp"
 
@@ -33,6 +34,7 @@ private:
         bool is_captured = false;
         std::string script;
         int event = 0;
+        int serial = 0;
     };
     struct FoundObstacle {
         Obstacle obstacle;
@@ -48,8 +50,18 @@ private:
     CallOutcome run_script(ProgramCall call, const std::string& path, Trace& events);
     CallOutcome record(Role role, const ProgramCall& call, const std::string& path, Trace& events);
     CallOutcome lose_track(const ProgramCall& call);
-    void note_effects(const ProgramCall& call, const std::string& name);
+    CallOutcome run_mounted_script(const ProgramCall& call, const std::string& path);
+    bool is_mounted(const std::string& path) const;
     int event_for(const std::string& key);
+
+    // launcher_effects.cpp
+    /// What a program does to files. `path` is its own.
+    void note_effects(const ProgramCall& call, const std::string& path, Role role);
+    void note_installer(const ProgramCall& call, Installer installer);
+    void note_utility(const ProgramCall& call);
+    void note_ldconfig(const ProgramCall& call);
+    Strings copied_paths(const ProgramCall& call);
+    void add_copies(const std::string& source, const std::string& destination, Strings& paths);
 
     // launcher_checks.cpp
     /// The file that would be run, or that was meant to be. Empty if there is none.
@@ -60,7 +72,9 @@ private:
     void check_python(const std::string& path, const ProgramCall& call, Trace& events);
     void check_preloads(const ProgramCall& call, Trace& events);
     void add_obstacle(Obstacle obstacle, const ProgramCall& call, Trace& events);
-    Doubt doubt_about(const Obstacle& obstacle, const Process& process) const;
+    /// Where a command of this name would be found.
+    static Strings places_of(const std::string& name, const Process& process);
+    Evidence evidence_for(const Obstacle& obstacle, const Process& process) const;
 
     // launcher_shells.cpp
     CallOutcome run_shell(const ProgramCall& call, const std::string& path, Trace& events);
@@ -82,7 +96,9 @@ private:
     // launcher_result.cpp
     Start result(const Trace& trace);
     const Step* main_step() const;
-    static void describe_variables(const Process& process, Start& start);
+    void note_variables(const Process& process, Start& start) const;
+    void note_lost_way(const Step* main, Start& start) const;
+    void note_rivals(const Step& main, Start& start) const;
 
     const Image& image_;
     /// As the engine starts it, and then as the last shell left it.
@@ -91,8 +107,7 @@ private:
     std::vector<FoundObstacle> obstacles_;
     std::map<std::string, int> events_;
     std::optional<Strings> conda_roots_;
-    std::string installing_script_;
-    bool may_have_made_files_ = false;
+    std::optional<Strings> ldconfig_directories_;
     std::string failed_script_;
     /// Whether the shell that is being followed is the container's own process.
     bool is_in_last_ = true;

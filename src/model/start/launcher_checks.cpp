@@ -102,7 +102,7 @@ std::string Launcher::locate(const ProgramCall& call, const std::string& interpr
         obstacle->wanted = without_guess(call.process.get("PATH"));
         if (!call.is_captured) obstacle->found = likely_meant(*this, name, call.process);
     }
-    if (obstacle && falls_back && meant != found) obstacle->doubt = {Doubt::Kind::replaced, found};
+    if (obstacle && falls_back && meant != found) obstacle->replacement = found;
     if (obstacle && !interpreted.empty()) {
         if (obstacle->kind == Kind::command_absent) {
             obstacle = {Kind::interpreter_absent, name, obstacle->path.empty() ? name : meant, obstacle->found};
@@ -156,33 +156,46 @@ void Launcher::check_preloads(const ProgramCall& call, Trace& events) {
     }
 }
 
-Doubt Launcher::doubt_about(const Obstacle& obstacle, const Process& process) const {
-    const bool is_absence = obstacle.kind == Kind::command_absent || obstacle.kind == Kind::script_absent ||
-                            obstacle.kind == Kind::interpreter_absent || obstacle.kind == Kind::venv_interpreter_absent;
-    const bool is_searched = is_absence && !has(obstacle.path, "/");
-    Strings places = is_searched ? words(without_guess(process.get("PATH")), ":") : Strings{obstacle.path};
-    if (obstacle.found.starts_with('/') && !is_searched) places.push_back(obstacle.found);
-    for (const std::string& place : places) {
-        const std::string path =
-            is_searched ? join_path(place, obstacle.path.empty() ? obstacle.command : obstacle.path) : place;
-        const auto holds = [&](const std::string& directory) { return is_within(path, directory); };
-        if (std::ranges::any_of(volumes, holds)) return {Doubt::Kind::mounted, path};
-        if (!is_within(path, "/usr/local/nvidia") && may_differ(path)) return {Doubt::Kind::made};
-        if (const std::string* unread = find_first(image_.unreadable, holds)) return {Doubt::Kind::unread, *unread};
+Strings Launcher::places_of(const std::string& name, const Process& process) {
+    if (has(name, "/")) return {absolute_path(process, name)};
+    Strings places = words(without_guess(process.get("PATH")), ":");
+    for (std::string& place : places) place = join_path(absolute_path(process, place), name);
+    return places;
+}
+
+Evidence Launcher::evidence_for(const Obstacle& obstacle, const Process& process) const {
+    Evidence evidence{.moment = {.step = serial}};
+    if (obstacle.kind == Kind::user_absent) return {.read = {"/etc/passwd", "/etc/group"}};
+    if (obstacle.kind == Kind::interpreter_absent) evidence.read = {obstacle.command};
+    if (!contains(std::vector{Kind::command_absent, Kind::script_absent, Kind::interpreter_absent,
+                              Kind::venv_interpreter_absent, Kind::preload_absent},
+                  obstacle.kind)) {
+        evidence.read = {obstacle.path};
+        if (obstacle.found.starts_with('/')) evidence.read.push_back(obstacle.found);
+        return evidence;
     }
-    if (!is_absence) return {};
-    if (!installing_script_.empty()) return {Doubt::Kind::installed, installing_script_};
-    if (is_searched && !process.unclear_script.empty()) return {Doubt::Kind::path_set, process.unclear_script};
-    if (is_searched && !is_known(process.get("PATH"))) {
-        return {Doubt::Kind::path_set, script_title(process.variables.at("PATH").set_by)};
+    const std::string& name = obstacle.path.empty() ? obstacle.command : obstacle.path;
+    evidence.absent = places_of(name, process);
+    if (obstacle.kind == Kind::venv_interpreter_absent) evidence.absent = {name + "/bin/python"};
+    if (!has(name, "/")) {
+        evidence.names = {name};
+        // A script that was not followed may also have defined a function of that name.
+        const bool may_be_elsewhere = !process.unclear_script.empty() || !is_known(process.get("PATH"));
+        (may_be_elsewhere || !obstacle.found.empty() ? evidence.variables : evidence.searches).emplace_back("PATH");
+    } else if (obstacle.found.starts_with('/')) {
+        evidence.absent.push_back(obstacle.found);
+    }
+    for (const std::string& path : evidence.absent) {
+        // NVIDIA's runtime puts only its own programs there.
+        if (!is_within(path, "/usr/local/nvidia") && is_supplied_at_run_time(path)) evidence.mount_point = path;
     }
     const bool is_script = obstacle.kind == Kind::script_absent ||
                            (obstacle.kind == Kind::command_absent && matches_any({"*.sh", "*.py"}, obstacle.path));
     // `./train`, in a working directory that is there to be mounted over.
     const Node* here = tree.find(without_guess(process.directory)).node;
-    const bool awaits_mount = !is_searched && !obstacle.command.starts_with('/') && (!here || here->children.empty());
-    if (is_script || awaits_mount) return {Doubt::Kind::mounted, obstacle.path};
-    return {may_have_made_files_ && !is_searched ? Doubt::Kind::made : Doubt::Kind::none};
+    const bool awaits_mount = has(name, "/") && !obstacle.command.starts_with('/') && (!here || here->children.empty());
+    if (is_script || awaits_mount) evidence.mount_point = obstacle.path;
+    return evidence;
 }
 
 void Launcher::add_obstacle(Obstacle obstacle, const ProgramCall& call, Trace& events) {
@@ -190,7 +203,7 @@ void Launcher::add_obstacle(Obstacle obstacle, const ProgramCall& call, Trace& e
     const bool is_of_mode = obstacle.kind == Kind::not_executable || obstacle.kind == Kind::permission_denied;
     if (is_of_mode && is_reassigned(obstacle.path)) return;
     if ((is_of_mode || obstacle.kind == Kind::carriage_return) && written.contains(obstacle.path)) return;
-    if (obstacle.doubt.kind == Doubt::Kind::none) obstacle.doubt = doubt_about(obstacle, call.process);
+    obstacle.evidence = evidence_for(obstacle, call.process);
     obstacle.script = call.script;
     obstacle.user = call.process.user;
     const int event =

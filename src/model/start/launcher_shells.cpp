@@ -74,7 +74,11 @@ CallOutcome Launcher::run_shell(const ProgramCall& call, const std::string& path
     const Strings& operands = given.operands;
     const bool has_text = has(given.flags, "c") && !operands.empty();
     const bool has_file = !has_text && !operands.empty() && !has(given.flags, "s");
-    if (!has_text && !has_file && call.input) return lose_track(call);
+    if (!has_text && !has_file && call.input) {
+        // As in `curl … | sh`.
+        note_writing(call.script, "a script from a pipe", {"/"});
+        return lose_track(call);
+    }
     const bool is_interactive = has(given.flags, "i") || (!has_text && !has_file);
 
     const std::span<const std::string> named = std::span(operands).subspan(has_text ? 1 : 0);
@@ -91,18 +95,20 @@ CallOutcome Launcher::run_shell(const ProgramCall& call, const std::string& path
     if (given.reads_startup_files) read_startup_files(shell, is_bash, has(given.flags, "l"), is_interactive);
     shell.set_options(given.options);
 
-    const std::size_t earlier_skips = skipped.size();
+    const std::size_t earlier_skips = skips;
     const std::size_t earlier_steps = steps_.size();
     std::string script = has_file ? absolute_path(call.process, operands.front()) : call.script;
     if (has_file && !tree.exists(script) && !has(operands.front(), "/")) {
         if (std::string found = search_path(operands.front(), call.process, false); !found.empty()) script = found;
     }
-    if (has_file) {
+    if (has_file && !is_mounted(script)) {
         check_operand(script == absolute_path(call.process, operands.front()) ? operands.front() : script, call,
                       events);
     }
     if (has_text) {
         shell.run_text(without_guess(operands.front()));
+    } else if (has_file && is_mounted(script)) {
+        run_mounted_script({call.arguments, shell.state(), {}, call.script, call.is_last, call.is_captured}, script);
     } else if (has_file && tree.is_file(script)) {
         shell.source(script);
     } else if (has_file) {
@@ -116,7 +122,7 @@ CallOutcome Launcher::run_shell(const ProgramCall& call, const std::string& path
     is_in_last_ = was_in_last;
     if (call.is_last) process_ = shell.state();
     if (shell.gave_up() && !call.is_captured && failed_script_.empty()) failed_script_ = script_title(script);
-    if (has_file && skipped.size() > earlier_skips) guess_at_arguments(call, operands, earlier_steps);
+    if (has_file && skips > earlier_skips) guess_at_arguments(call, operands, earlier_steps);
     // The shell has libraries of its own. It comes last, since an obstacle belongs to the step that follows it.
     if (has_text || has_file) record(Role::wrapper, {{path}, call.process, {}, call.script}, path, events);
     if (!operands.empty() && is_guess(operands.front())) outcome.status.causes = {};

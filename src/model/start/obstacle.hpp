@@ -1,26 +1,9 @@
 #pragma once
 
+#include "support/unknown.hpp"
 #include "tree/permissions.hpp"
 
 namespace imgcheck {
-
-/// Why an obstacle may not be one when the container runs.
-struct Doubt {
-    enum class Kind : std::uint8_t {
-        none,
-        mounted,    // the path `subject` may be
-        installed,  // by the script `subject`
-        made,       // by an earlier command, or by the runtime
-        path_set,   // by the script `subject`, in a way that was not followed
-        branch,     // of the script `subject`, which may not run
-        asked_for,  // by the script `subject`, which stops without some variable or mount
-        replaced,   // by the program `subject`, later on PATH
-        unread,     // the directory `subject`
-    };
-
-    Kind kind = Kind::none;
-    std::string subject;
-};
 
 /// Something that keeps a command from starting, before any library is looked for.
 struct Obstacle {
@@ -55,7 +38,11 @@ struct Obstacle {
     /// The script that runs the command. Empty for the image's own.
     std::string script;
     Identity user;
-    Doubt doubt;
+    Evidence evidence;
+    /// A program later on PATH, which runs instead.
+    std::string replacement;
+    /// It lies in a branch of the script that may not run.
+    bool is_in_branch = false;
     /// False if the container goes on, without the command or the library.
     bool is_fatal = true;
 };

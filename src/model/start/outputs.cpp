@@ -54,6 +54,10 @@ std::optional<CallOutcome> user_output(const FileTree& tree, const ToolCall& too
     return prints(tool.flags == "-g" ? std::to_string(who.groups.front()) : std::string(hidden_text));
 }
 
+bool asks_for_completion(const ProgramCall& call) {
+    return std::ranges::any_of(call.arguments, [](const std::string& word) { return has(base_name(word), "complet"); });
+}
+
 /// The shell code that a tool prints for `eval`, as far as it matters.
 std::optional<CallOutcome> hook_output(const ToolCall& tool, const ProgramCall& call, const std::string& path) {
     const Strings& rest = tool.operands;
@@ -74,7 +78,7 @@ std::optional<CallOutcome> hook_output(const ToolCall& tool, const ProgramCall& 
     }
     const bool is_harmless = is_one_of(tool.name, {"dircolors", "lesspipe", "locale-check", "ssh-agent", "pyenv"});
     if (tool.name == "getopt") return prints(std::string(hidden_text).append(guess_mark));
-    if (is_harmless || (call.is_captured && has(join(call.arguments, " "), "complet"))) return prints("");
+    if (is_harmless || (call.is_captured && asks_for_completion(call))) return prints("");
     return std::nullopt;
 }
 

@@ -5,8 +5,6 @@
 
 namespace imgcheck {
 
-bool is_python_name(std::string_view name) { return matches_any({"python", "python[0-9]*", "pypy*"}, name); }
-
 bool is_question(std::string_view name) {
     static const Strings names = words(
         "grep egrep fgrep cmp diff ls stat pgrep pidof ping nc ncat getent mountpoint lspci lsmod ldd expr tty which "
@@ -22,13 +20,6 @@ bool changes_operands(std::string_view name) {
     return contains(names, name);
 }
 
-bool makes_files(std::string_view name) {
-    static const Strings names = words(
-        "tar unzip gunzip gzip xz zstd git curl wget make cmake ninja gcc g++ cc c++ clang "
-        "nvcc find xargs apt apt-get dpkg dnf yum microdnf apk rpm update-alternatives");
-    return contains(names, name);
-}
-
 bool is_chore(std::string_view name) {
     static const Strings names = words(
         "echo printf true cat head tail sed awk gawk mawk cut tr sort uniq wc seq date sleep dirname basename readlink "
@@ -40,21 +31,15 @@ bool is_chore(std::string_view name) {
         "groupadd "
         "groupmod adduser addgroup passwd chpasswd service systemctl ssh ssh-agent ssh-add ssh-keygen openssl ip "
         "sysctl "
-        "man whereis link unlink update-ca-certificates");
+        "man whereis link unlink update-ca-certificates find xargs apt apt-get dpkg dnf yum microdnf apk rpm "
+        "update-alternatives");
     return contains(names, name) || is_question(name) || changes_operands(name) || makes_files(name);
 }
 
-bool installs_files(const Strings& command) {
-    static const Strings installers{"pip* install *",   "python* -m pip install *",
-                                    "uv pip install *", "uv sync*",
-                                    "poetry install*",  "apt* install *",
-                                    "*dnf *install *",  "yum *install *",
-                                    "apk *add *",       "dpkg -i *",
-                                    "conda install *",  "*mamba install *",
-                                    "*conda env *",     "*mamba env *",
-                                    "ln *.so*",         "cp *.so*",
-                                    "ln *lib*",         "ldconfig /*"};
-    return matches_any(installers, base_name(command.front()) + " " + join({command.begin() + 1, command.end()}, " "));
+bool is_supervisor(const Strings& command) {
+    const std::size_t tool = command.size() > 1 && is_python_name(base_name(command.front())) ? 1 : 0;
+    return is_one_of(base_name(command[tool]),
+                     {"supervisord", "s6-svscan", "s6-overlay-suexec", "runsvdir", "systemd"});
 }
 
 }  // namespace imgcheck

@@ -15,8 +15,8 @@ bool loads_alike(const Start& a, const Start& b, const Strings& variables) {
             return other.get(pair.first) == pair.second || !matches_any(patterns, pair.first);
         });
     };
-    return a.unclear_script.empty() == b.unclear_script.empty() && is_within_other(a.environment, b.environment) &&
-           is_within_other(b.environment, a.environment);
+    return a.is_unclear("LD_LIBRARY_PATH") == b.is_unclear("LD_LIBRARY_PATH") &&
+           is_within_other(a.environment, b.environment) && is_within_other(b.environment, a.environment);
 }
 
 Start own_start(const Image& image, const FileTree& tree, const Environment& environment, const Strings& variables) {
@@ -31,16 +31,18 @@ Start own_start(const Image& image, const FileTree& tree, const Environment& env
     Launcher lenient(image, tree, environment, variables);
     lenient.ignores_failure = true;
     start = lenient.launch(command);
-    const std::string& script = strict.failed_script();
-    start.skipped.push_back("why " + script +
-                            " stops when it is given no variables or mounts: it was followed as if it went on");
+    start.stopping_script = strict.failed_script();
     for (Obstacle& obstacle : start.obstacles) {
-        if (obstacle.doubt.kind == Doubt::Kind::none) obstacle.doubt = {Doubt::Kind::asked_for, script};
+        if (!obstacle.evidence.absent.empty()) obstacle.evidence.mount_point = "it";
     }
     return start;
 }
 
 }  // namespace
+
+bool Start::is_unclear(const std::string& variable) const {
+    return std::ranges::any_of(unknowns, [&](const Unknown& one) { return contains(one.variables, variable); });
+}
 
 std::vector<Start> find_starts(const Image& image, const FileTree& tree, const Environment& environment,
                                const Strings& variables) {

@@ -19,6 +19,10 @@ struct Invocation {
     Identity user;
     /// It is the main command, or its failure would end the container.
     bool is_vital = true;
+    /// As in `Moment`.
+    int step = 0;
+    /// The script that runs it. Empty for the image's own command.
+    std::string script;
 };
 
 /// One way of starting the container. Entrypoint scripts, profiles and conda activation give each its own variables.
@@ -30,22 +34,25 @@ struct Start {
     std::vector<Invocation> invocations;
     /// The script that last set each variable.
     std::map<std::string, std::string> set_by;
-    /// A script that changes the library path in a way that could not be followed.
-    std::string unclear_script;
-    /// A script that installs or links files before the program runs.
-    std::string installing_script;
-    /// Each script or command that was past a limit or could not be followed, with the reason.
-    Strings skipped;
+    /// What its scripts may do to files and variables, and what of them could not be followed.
+    Unknowns unknowns;
+    /// If its scripts run `ldconfig`, the directories that they give it.
+    std::optional<Strings> ldconfig_directories;
+    /// A script that stops unless it is given some variable or mount. It was followed as if it went on.
+    std::string stopping_script;
     /// It ends in an interactive shell, has no command, or could not be followed to a program.
     bool is_open_ended = false;
-    /// For each variable whose value is only the likeliest, the script that made it so.
-    std::map<std::string, std::string> unclear_variables;
     /// Who runs the main command.
     Identity user;
     /// The files and directories that its scripts give another mode or owner.
     Strings reassigned_paths;
     /// Only the image's own start has any.
     std::vector<Obstacle> obstacles;
+    /// The step of the main command, or one after all others if there is none.
+    int main_step = INT_MAX;
+
+    /// Whether the variable's value is only the likeliest.
+    bool is_unclear(const std::string& variable) const;
 };
 
 /// The image's own start comes first. Others follow only if they give different variables. `variables` are patterns for

@@ -170,6 +170,11 @@ std::optional<ProgramCall> Launcher::unwrap_manager(ProgramCall call, const std:
         activate_virtual_environment(shell, venv);
     }
     if (!shell.state().is_live) return std::nullopt;
+    const bool syncs = tree.exists(project + "/pyproject.toml") && !value_of(options, {"--no-sync", "--no-project"}) &&
+                       process.get("UV_NO_SYNC").empty();
+    if (name == "uv" && (syncs || options.contains("--with"))) {
+        note_installer({{path}, process, {}, call.script}, Installer::python);
+    }
     if (value_of(options, {"-m", "--module"})) rest.insert(rest.begin(), "-m");
     if (!is_conda && (rest.front().ends_with(".py") || rest.front() == "-m")) rest.insert(rest.begin(), "python");
     // The others make or find an environment as they run, and the command may be the name of a task.

@@ -65,7 +65,8 @@ Violations check_driver_too_old(const Diagnosis& diagnosis) {
         // Some GPUs came out a little before their toolkit, so only the branch counts.
         const Version first = first_driver_for(gpu.capability).first(1);
         if (!host.has_driver_below(first)) continue;
-        violations.push_back({.message = fmt::format("driver {} is older than the {}, which needs {} or later",
+        violations.push_back({.evidence = {.is_of_host = true},
+                              .message = fmt::format("driver {} is older than the {}, which needs {} or later",
                                                      host.driver.text(), gpu.title(), first.text()),
                               .subject = gpu.name,
                               .help = "this is the host's fault: upgrade the driver",

@@ -55,6 +55,13 @@ Violations check_missing_compile_tool(const Diagnosis& diagnosis) {
                                         stops_import ? fmt::format("`import {}` will fail on a GPU", program.module)
                                                      : "compiling a kernel at run time will fail");
         violation.items = names;
+        // A tool may come to any of the places in which frameworks look.
+        violation.evidence.absent = program.workload.environment.entries("PATH");
+        append(violation.evidence.absent,
+               {"/usr/local/cuda", "/usr/include", program.workload.environment.get("CUDA_HOME")});
+        for (const std::string& site : program.python ? program.python->install_path : Strings()) {
+            violation.evidence.absent.push_back(site + "/nvidia");
+        }
         // To require it is to say that the program compiles.
         if (container.requires_feature(feature::jit)) violation.conditions.clear();
         if (!container.requires_feature(feature::jit) && !stops_import) violation.impact = Impact::feature;

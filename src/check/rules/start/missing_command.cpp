@@ -1,5 +1,5 @@
-#include "rules/deployment/unknowns.hpp"
 #include "rules/start/obstacles.hpp"
+#include "shell/kept_words.hpp"
 
 namespace imgcheck {
 namespace {
@@ -9,7 +9,8 @@ The image's command, a program that its entrypoint script needs, or the interpre
 image. Often the image has only `python3`, the program lies in an environment that is not on PATH, or a later stage
 copied a link without its target. The engine names the script even when it is the interpreter that is absent.
 
-It is a warning if a volume or an earlier command may supply the file, and for a script, which may be mounted.
+It is a warning if a volume or an earlier command may supply the file. So it is for a script, which may be mounted,
+unless `--deployment` shows all the mounts.
 Install the program, put its directory on PATH, or name it by its whole path.
 )";
 
@@ -25,7 +26,10 @@ std::string absence_of(const Obstacle& obstacle) {
 
 std::string help_with_absence(const Obstacle& obstacle) {
     const std::string name = base_name(obstacle.path.empty() ? obstacle.command : obstacle.path);
-    if (has(name, " ")) return "give each word of the command a string of its own, or on a `#!` line use `env -S`";
+    if (has(obstacle.path + obstacle.command, "=…"))
+        return "only a shell reads `NAME=value` before a command: set the variable apart";
+    if (has(obstacle.path.empty() ? obstacle.command : obstacle.path, " "))
+        return "give each word of the command a string of its own, or on a `#!` line use `env -S`";
     if (has(obstacle.path, "/") && obstacle.found.empty()) {
         return fmt::format("copy or install {}, or correct the path", obstacle.path);
     }
@@ -38,23 +42,52 @@ std::string help_with_absence(const Obstacle& obstacle) {
     return fmt::format("use {}, or add {} to PATH", obstacle.found, dir_name(obstacle.found));
 }
 
+/// A whole command line may have been taken for a name.
+Obstacle without_arguments(Obstacle obstacle) {
+    const bool is_of_interpreter = obstacle.kind == Obstacle::Kind::interpreter_absent;
+    if (!is_of_interpreter) obstacle.command = shown_command(obstacle.command);
+    if (!is_of_interpreter && !obstacle.path.empty()) obstacle.path = shown_command(obstacle.path);
+    if (!obstacle.evidence.mount_point.empty())
+        obstacle.evidence.mount_point = shown_command(obstacle.evidence.mount_point);
+    return obstacle;
+}
+
+Violation violation_for_absence(const Container& container, const Obstacle& obstacle) {
+    const Obstacle shown = without_arguments(obstacle);
+    Violation violation = violation_for(container, shown, absence_of(shown));
+    violation.subject = obstacle.path.empty() ? obstacle.command : obstacle.path;
+    violation.help = help_with_absence(shown);
+    if (!obstacle.wanted.empty()) violation.notes.push_back("PATH is " + obstacle.wanted);
+    if (obstacle.kind == Obstacle::Kind::interpreter_absent)
+        violation.layer = container.tree.layer_of(obstacle.command);
+    for (const Removal& removal : container.tree.removals()) {
+        if (removal.replaced || (removal.path != obstacle.path && removal.path != obstacle.found)) continue;
+        violation.layer = removal.removed_in;
+        violation.notes.push_back(
+            fmt::format("{} was deleted ({})", removal.path, container.image.describe_layer(removal.removed_in)));
+    }
+    return violation;
+}
+
 Violations check_missing_command(const Diagnosis& diagnosis) {
     using enum Obstacle::Kind;
     const Container& container = diagnosis.container;
     Violations violations;
     for (const Obstacle* obstacle : obstacles_of(diagnosis, {command_absent, script_absent, interpreter_absent})) {
-        Violation violation = violation_for(container, *obstacle, absence_of(*obstacle));
-        violation.help = help_with_absence(*obstacle);
-        if (!obstacle->wanted.empty()) violation.notes.push_back("PATH is " + obstacle->wanted);
-        if (!obstacle->wanted.empty() && !obstacle->found.empty()) doubt_if_unknown(container, "PATH", violation);
-        if (obstacle->kind == interpreter_absent) violation.layer = container.tree.layer_of(obstacle->command);
-        for (const Removal& removal : container.tree.removals()) {
-            if (removal.replaced || (removal.path != obstacle->path && removal.path != obstacle->found)) continue;
-            violation.layer = removal.removed_in;
-            violation.notes.push_back(
-                fmt::format("{} was deleted ({})", removal.path, container.image.describe_layer(removal.removed_in)));
-        }
-        violations.push_back(std::move(violation));
+        violations.push_back(violation_for_absence(container, *obstacle));
+    }
+    // The script of a launcher such as torchrun.
+    for (const PythonCommand& command : container.python_commands) {
+        const std::string& path = command.imports->missing_script;
+        if (path.empty() || !command.is_main || std::ranges::count(violations, path, &Violation::subject) > 0) continue;
+        violations.push_back(violation_for_absence(
+            container,
+            {.kind = script_absent,
+             .command = path,
+             .path = path,
+             .script = command.invocation.script,
+             .evidence = {.absent = {path}, .mount_point = path, .moment = {.step = command.invocation.step}},
+             .is_in_branch = !command.invocation.is_certain}));
     }
     return violations;
 }

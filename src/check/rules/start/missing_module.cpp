@@ -1,7 +1,9 @@
 #include <set>
 
-#include "rules/deployment/unknowns.hpp"
+#include "rules/advice.hpp"
 #include "rules/wording.hpp"
+#include "shell/context.hpp"
+#include "shell/kept_words.hpp"
 
 namespace imgcheck {
 namespace {
@@ -9,9 +11,10 @@ namespace {
 constexpr std::string_view missing_module_explanation = R"(
 The image's command always imports a module that its Python does not find. Usually a package was left out of the
 requirements, was installed for another interpreter than the one that the command starts, or was compiled for another
-version of Python. A directory of the application may also have been left out of a COPY, or off `sys.path`.
+version of Python. A directory of the application may also have been left out of a COPY, or off `sys.path`, and a
+step that trims the image may have deleted a part of a package.
 
-Install the package with the command's own interpreter, as in `python -m pip install`. Imports under `try`, behind
+Install the package for the command's own interpreter, with pip, uv or conda. Imports under `try`, behind
 conditions and in functions that may not run are never reported.
 )";
 
@@ -33,7 +36,7 @@ void explain_other_build(const Container& container, const Python& python, const
     violation.layer = container.tree.layer_of(file);
     const Distribution* owner = container.inventory.packages.owner(container.tree.find(file));
     if (owner) violation.package = owner->name;
-    violation.help = fmt::format("install {} again with `{} -m pip`, or start the Python that it was built for",
+    violation.help = fmt::format("install {} again for {}, or start the Python that it was built for",
                                  owner ? owner->name : "its package", python.executable);
 }
 
@@ -42,7 +45,14 @@ void explain_absence(const Container& container, const PythonCommand& command, c
     const Python& python = command.python;
     violation.message += fmt::format(": {} has no such module", python.executable);
     if (has(name, ".")) {
+        const ImportedModule* package = command.module_named(name.substr(0, name.rfind('.')));
+        const Distribution* wheel = package ? container.inventory.packages.wheel_listing(package->path) : nullptr;
         violation.help = "copy it into the image, and see that .dockerignore does not leave it out";
+        if (!wheel) return;
+        violation.package = wheel->name;
+        violation.notes.push_back(
+            fmt::format("{} has no such part{}", wheel->title(), container.origin_of(package->path)));
+        violation.help = fmt::format("install a release of {} that has it", wheel->name);
         return;
     }
     violation.help =
@@ -66,73 +76,48 @@ void explain_absence(const Container& container, const PythonCommand& command, c
     }
 }
 
-/// Whether an installed package always requires a distribution of the module's name, and that is not installed.
-bool is_unmet_requirement(const Container& container, const Python& python, const std::string& module) {
-    const std::string name = project_name(module);
-    const auto asks_for_it = [&](const Requirement& one) { return one.marker.empty() && one.name == name; };
-    const Distributions& packages = container.inventory.packages;
-    return !packages.find(python.search_path, name) &&
-           std::ranges::any_of(packages.all(), [&](const Distribution& package) {
-               return contains(python.search_path, package.root) &&
-                      std::ranges::any_of(package.requirements, asks_for_it);
-           });
-}
-
-/// A mount that may hold the module, or that replaces the code which imports it.
-std::string mount_for_module(const Container& container, const PythonCommand& command, const MissingModule& module) {
-    Strings directories = command.python.search_path;
-    directories.push_back(command.invocation.directory);
-    for (int at = module.importer; at >= 0; at = command.imports->at(at).importer) {
-        const std::string& path = command.imports->at(at).path;
-        if (std::string mount = container.mount_over(path); !mount.empty()) return mount;
-        if (!path.empty()) directories.push_back(dir_name(path));
-    }
-    for (const std::string& directory : directories) {
-        for (const char* ending : {".py", "/__init__.py"}) {
-            const std::string file = join_path(directory, replace_all(module.name, ".", "/") + ending);
-            if (std::string mount = container.mount_over(file); !mount.empty()) return mount;
-        }
-    }
-    return {};
+void explain_deletion(const Container& container, const Python& python, const MissingModule& module,
+                      Violation& violation) {
+    violation.message += fmt::format(": {} was installed with it, and the file is gone", module.wheel->title());
+    violation.package = module.wheel->name;
+    violation.notes.push_back(fmt::format("its RECORD lists {}", module.recorded_path));
+    violation.help = fmt::format("keep that file in the image, or install {} again", module.wheel->name);
+    violation.command = install_command(container, python, {module.wheel->name + "==" + module.wheel->version},
+                                        Action::Kind::restore_wheels);
 }
 
 Violation missing_module_violation(const Container& container, const PythonCommand& command,
                                    const MissingModule& module) {
+    const Invocation& invocation = command.invocation;
     Strings route = command.imports->route(module.importer);
     const std::string importer = route.empty() || route.front() == "-c" ? "the command" : route.front();
-    route.push_back(module.name);
-    Violation violation{.reach = command.invocation.is_certain ? Reach::certain : Reach::possible,
-                        .message = fmt::format("{} cannot import `{}`", importer, module.name),
+    const std::string name = consists_of(module.name, ".") ? module.name : shown_command(module.name);
+    route.push_back(name);
+    Violation violation{.reach = invocation.is_certain || command.is_main ? Reach::certain : Reach::possible,
+                        .evidence = module.evidence,
+                        .message = fmt::format("{} cannot import `{}`", importer, name),
                         .subject = module.name,
                         .chain = route.size() > 1 ? join(route, " → ") : ""};
-    if (module.other_build.empty()) {
-        explain_absence(container, command, module.name, violation);
-    } else {
+    violation.evidence.moment.step = invocation.step;
+    if (violation.evidence.empty()) violation.evidence.read = {command.python.executable};
+    if (command.is_main && !invocation.is_certain) {
+        violation.conditions = {{Condition::Kind::if_branch_runs, script_title(invocation.script)}};
+    }
+    if (name.starts_with('.')) {
+        violation.message += fmt::format(": the import is relative, and {} is not run as part of such a package",
+                                         route[route.size() - 2]);
+        violation.help = "start it with `python -m PACKAGE.MODULE`, or import by the whole name";
+    } else if (!module.other_build.empty()) {
         explain_other_build(container, command.python, module.other_build, violation);
-    }
-    const std::string& directory = command.invocation.directory;
-    const bool is_entry = route.size() == 1 || (route.size() == 2 && route.front() == "-c");
-    if (const std::string mount = mount_for_module(container, command, module); !mount.empty()) {
-        violation.conditions.push_back(
-            {Condition::Kind::unless_described, fmt::format("what is mounted at {} changes that", mount)});
-    } else if (!module.mount_point.empty()) {
-        violation.conditions.push_back({Condition::Kind::unless_mounted, module.mount_point});
-    } else if (is_entry && violation.notes.empty() && awaits_code(container.tree, directory)) {
-        violation.conditions.push_back({Condition::Kind::unless_mounted, directory});
-    }
-    if (container.settings.circumstances.unknown_variables.contains("PYTHONPATH")) {
-        doubt_if_unknown(container, "PYTHONPATH", violation);
-    }
-    const Start& start = container.start;
-    // An earlier Python process may generate or fetch code, as protoc's does.
-    const bool is_first = &command == container.python_commands.data();
-    if (!start.installing_script.empty() || !is_first) {
-        violation.conditions.push_back({Condition::Kind::unless_script_installs, start.installing_script.empty()
-                                                                                     ? "an earlier Python command"
-                                                                                     : start.installing_script});
-    }
-    if (!start.unclear_script.empty()) {
-        violation.conditions.push_back({Condition::Kind::unless_script_sets_path, start.unclear_script});
+    } else if (module.wheel) {
+        explain_deletion(container, command.python, module, violation);
+    } else {
+        explain_absence(container, command, name, violation);
+        const bool is_entry = route.size() == 1 || (route.size() == 2 && route.front() == "-c");
+        if (is_entry && violation.notes.empty() && violation.evidence.mount_point.empty() &&
+            awaits_code(container.tree, invocation.directory)) {
+            violation.evidence.mount_point = invocation.directory;
+        }
     }
     return violation;
 }
@@ -142,15 +127,7 @@ Violations check_missing_module(const Diagnosis& diagnosis) {
     Violations violations;
     for (const PythonCommand& command : container.python_commands) {
         for (const MissingModule& module : command.imports->missing) {
-            const auto is_same = [&](const Violation& known) { return known.subject == module.name; };
-            if (!module.is_fatal || find_first(violations, is_same)) continue;
-            const bool is_librarys =
-                module.importer >= 0 &&
-                !command.imports->modules.at(static_cast<std::size_t>(module.importer)).is_application;
-            if (module.is_certain || !module.mount_point.empty() ||
-                (is_librarys && is_unmet_requirement(container, command.python, module.name))) {
-                violations.push_back(missing_module_violation(container, command, module));
-            }
+            if (module.is_fatal) violations.push_back(missing_module_violation(container, command, module));
         }
     }
     return violations;

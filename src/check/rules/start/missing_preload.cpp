@@ -12,23 +12,28 @@ Install the library, or take it out of the variable.
 )";
 
 /// The loader searches for an entry that has no slash.
-Strings absent_preloads(const Diagnosis& diagnosis) {
+std::map<std::string, Evidence> absent_preloads(const Diagnosis& diagnosis) {
     const Container& container = diagnosis.container;
-    Strings absent;
+    std::map<std::string, Evidence> absent;
     for (const Obstacle* obstacle : obstacles_of(diagnosis, {Obstacle::Kind::preload_absent})) {
-        if (obstacle->doubt.kind == Doubt::Kind::none && !container.system.tree.exists(obstacle->path)) {
-            add_unique(absent, obstacle->path);
+        if (!obstacle->is_in_branch && !container.system.tree.exists(obstacle->path)) {
+            absent.emplace(obstacle->path, obstacle->evidence);
         }
     }
     for (const Run& run : container.runs) {
-        const Start& start = container.start;
-        if (!run.program.is_primary() || run.resolution.objects.empty() || !start.unclear_script.empty() ||
-            !start.installing_script.empty() || run.resolution.object(0).elf->interpreter.empty()) {
+        if (!run.program.is_primary() || run.resolution.objects.empty() ||
+            run.resolution.object(0).elf->interpreter.empty()) {
             continue;
         }
         for (const std::string& name : words(run.program.workload.environment.get("LD_PRELOAD"), ": ")) {
             const auto is_named = [&](const LoadedObject& object) { return object.name == name; };
-            if (!has(name, "/") && std::ranges::none_of(run.resolution.objects, is_named)) add_unique(absent, name);
+            if (has(name, "/") || std::ranges::any_of(run.resolution.objects, is_named)) continue;
+            Strings places = run.program.workload.environment.entries(library_path);
+            append(places, default_directories(container.tree, container.machine));
+            for (std::string& place : places) place = join_path(place, name);
+            absent.emplace(name, Evidence{.absent = places,
+                                          .variables = {library_path, "LD_PRELOAD"},
+                                          .moment = {.step = container.start.main_step}});
         }
     }
     return absent;
@@ -36,9 +41,11 @@ Strings absent_preloads(const Diagnosis& diagnosis) {
 
 Violations check_missing_preload(const Diagnosis& diagnosis) {
     Violations violations;
-    for (const std::string& entry : absent_preloads(diagnosis)) {
+    for (const auto& [entry, evidence] : absent_preloads(diagnosis)) {
         Violation violation{
             .impact = Impact::hazard,
+            .evidence = evidence,
+            .needs_certainty = true,
             .message =
                 fmt::format("LD_PRELOAD names {}, which the loader does not find, so programs run without it", entry),
             .subject = entry,

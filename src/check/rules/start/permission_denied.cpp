@@ -65,6 +65,7 @@ void check_library_access(const Container& container, const Run& run, Violations
                                      run.program.label(), base_name(library.name)));
         if (weight == Weight::feature) violation.impact = Impact::feature;
         violation.subject = denied;
+        violation.evidence.read = {denied, library.path};
         violation.chain = chain_to(run.resolution, library.attempt, library.parent, library.name, library.by_dlopen);
         violation.layer = tree.layer_of(denied);
         advise_access(tree, denied, violation);
@@ -77,7 +78,7 @@ void account_for_added_groups(const Container& container, Violation& violation) 
     if (!denied || (denied->access.mode & 0050U) == 0) return;
     for (const std::string& group : container.settings.circumstances.added_groups) {
         if (parse_number(group).value_or(denied->access.group) != denied->access.group) continue;
-        cast_doubt(violation, {Condition::Kind::unless_described, "its added group " + group + " gives it access"});
+        add_condition(violation, {Condition::Kind::unless_described, "its added group " + group + " gives it access"});
     }
 }
 
