@@ -92,8 +92,8 @@ Strings forwarded(const Arguments& arguments, const Strings& flags) {
 
 void add_surroundings(const Arguments& arguments, ScanOptions& options) {
     for (const std::string& mount : arguments.all("mount")) {
-        options.mounts.push_back(mount_target(mount));
-        if (options.mounts.back().empty()) {
+        options.mounts.push_back(Mount::parse(mount));
+        if (options.mounts.back().target.empty()) {
             fail("--mount takes a path in the container, SOURCE:PATH or type=bind,source=SOURCE,target=PATH");
         }
     }

@@ -15,8 +15,8 @@ Options surroundings_options() {
         {"--deployment", "FILE",
          "A Kubernetes manifest or a compose file, or - for standard input; with no image, its own are scanned", true},
         {"--env-file", "FILE", "Variables, as for `docker run`", true},
-        {"--mount", "[SOURCE:]PATH",
-         "A path under which the container has unknown files; `docker run`'s forms work too", true},
+        {"--mount", "[SOURCE:]PATH", "A mount, also in `docker run`'s forms; a source that is on this machine is read",
+         true},
         {"--hosts", "FILE", "Pools of hosts, from `kubectl get nodes -o json` or `nvidia-smi --query-gpu`", true},
         {"--pool", "NAME", "Judges only these pools; --gpu, --driver and --runtime then replace theirs", true}};
 }

@@ -40,6 +40,15 @@ void account_for_gpu_request(const Container& container, Violation& violation) {
     }
 }
 
+void note_mounts(const Container& container, Violation& violation) {
+    for (const Mount& mount : container.settings.circumstances.read_mounts) {
+        const auto is_beneath = [&](const std::string& path) { return is_within(path, mount.target); };
+        if (std::ranges::none_of(violation.evidence.absent, is_beneath)) continue;
+        violation.notes.push_back(fmt::format("the {}mount at {} hides what the image has there",
+                                              mount.is_empty ? "empty " : "", mount.target));
+    }
+}
+
 void note_setter(const Start& start, Violation& violation) {
     if (start.set_by.contains(violation.variable)) {
         violation.notes.push_back(
@@ -81,6 +90,7 @@ Violations judge_starts(std::deque<Judge>& judges, const Unknowns& unknowns, con
     const Container& container = judges.front().container_on(host);
     for (Violation& violation : violations) {
         account_for_gpu_request(container, violation);
+        note_mounts(container, violation);
         note_setter(container.start, violation);
     }
     for (auto other = std::next(judges.begin()); other != judges.end(); ++other) {

@@ -59,7 +59,12 @@ public:
         for (const Scope* scope : earlier) {
             if (steers(*scope, evidence, earlier)) return *scope->unknown;
         }
-        if (evidence.mount_point.empty() || container_.settings.circumstances.has_all_mounts) return std::nullopt;
+        const Circumstances& circumstances = container_.settings.circumstances;
+        const auto is_there = [&](const Mount& mount) { return is_within(evidence.mount_point, mount.target); };
+        if (evidence.mount_point.empty() || circumstances.has_all_mounts ||
+            std::ranges::any_of(circumstances.read_mounts, is_there)) {
+            return std::nullopt;
+        }
         return Unknown{.effect = Unknown::Effect::adds,
                        .unless = "a mount supplies " + evidence.mount_point,
                        .settled_by = "give the mounts with `--mount SOURCE:PATH` or `--deployment`"};

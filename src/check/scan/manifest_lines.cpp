@@ -24,7 +24,7 @@ Place manifest_cause(const DeployedContainer& deployed, const Finding& finding) 
     if (finding.rule == "no-matching-pool") return deployed.selector.place;
     if (finding.rule == "no-gpu-request") return deployed.place;
     if (finding.rule == "permission-denied" && deployed.user_place) return deployed.user_place;
-    if (deployed.mounts.contains(finding.subject)) return deployed.mounts.at(finding.subject);
+    if (deployed.mounts.contains(finding.subject)) return deployed.mounts.at(finding.subject).place;
     for (const std::string& name : variables_behind(finding)) {
         if (deployed.variables.contains(name)) return deployed.variables.at(name).place;
     }

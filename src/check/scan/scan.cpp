@@ -61,7 +61,10 @@ struct Scan::Subject {
         for (const std::string& pair : options.variables) {
             circumstances.unknown_variables.erase(circumstances.final_variables.emplace_back(before(pair, "=")));
         }
-        append(image.mounts, options.mounts);
+        std::vector<Mount> mounts;
+        for (const auto& [target, mount] : as ? as->mounts : std::map<std::string, Mount>()) mounts.push_back(mount);
+        append(mounts, options.mounts);
+        circumstances.read_mounts = apply_mounts(std::move(mounts), settings.descriptions->keep_rules(), image);
         pools = place_in_pools(image, as, options, settings);
         Host& host = settings.host;
         if (circumstances.gpu_request == GpuRequest::declined) host = {.has_no_gpu = true, .runtime = host.runtime};

@@ -19,8 +19,7 @@ struct ScanOptions {
     DockerfileChoice dockerfile;
     /// The targets are part of a longer list, so even a single one is reported and not thrown if it cannot be read.
     bool is_batch = false;
-    /// Paths under which nothing is known.
-    Strings mounts;
+    std::vector<Mount> mounts;
     /// If there are any, each image is judged on these and not on the policy's host.
     Pools pools;
     /// No `--pool` has narrowed them.

@@ -183,7 +183,7 @@ private:
     }
 
     void consider_entering(const std::string& path, bool is_mount, Listing& listing) const {
-        if (is_one_of(path, {"/proc", "/sys", "/dev"}) ||
+        if ((options_.is_root && is_one_of(path, {"/proc", "/sys", "/dev"})) ||
             std::ranges::count(path, '/') > std::ptrdiff_t{limits::path_depth}) {
             return;
         }

@@ -30,6 +30,8 @@ struct WalkOptions {
     Strings left_out;
     /// As a pass over a layer does. Otherwise names and modes choose the files, and sources are read on demand.
     bool reads_every_file = false;
+    /// Otherwise its `proc`, `sys` and `dev` are folders like any other.
+    bool is_root = true;
 };
 
 /// The directories of PATH and LD_LIBRARY_PATH.

@@ -44,6 +44,9 @@ struct Removal {
 /// The merged filesystem of an image. Links never lead out of it. Copies share their nodes until one is changed.
 class FileTree {
 public:
+    /// For files that belong to no layer of the image.
+    static FileTree without_layers(const LayerFacts& files);
+
     /// Adds the next layer.
     void apply(const LayerFacts& layer);
     /// Adds or replaces one file or link, following links in its directory.

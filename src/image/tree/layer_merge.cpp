@@ -119,6 +119,13 @@ void FileTree::apply(const LayerFacts& layer) {
     }
 }
 
+FileTree FileTree::without_layers(const LayerFacts& files) {
+    FileTree tree;
+    tree.layer_ = -2;
+    tree.apply(files);
+    return tree;
+}
+
 void FileTree::put(const std::string& path, Node node) {
     directory_for_writing(dir_name(path)).children[base_name(path)] = std::make_shared<Node>(std::move(node));
 }

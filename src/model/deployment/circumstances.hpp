@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "support/unknown.hpp"
+#include "deployment/mount.hpp"
 
 namespace imgcheck {
 
@@ -30,6 +30,8 @@ struct UnreadVariables {
 struct Circumstances {
     /// No mount is there but those that were named.
     bool has_all_mounts = false;
+    /// The mounts whose content is in the tree.
+    std::vector<Mount> read_mounts;
     std::map<std::string, UnknownVariable> unknown_variables;
     std::vector<UnreadVariables> unread_variables;
     /// The variables that those cannot change.

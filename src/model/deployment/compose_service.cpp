@@ -95,14 +95,22 @@ public:
     void read_mounts() {
         if (starts_afresh(service_["volumes"])) container_.mounts.clear();
         for (const char* key : {"volumes", "tmpfs", "configs", "secrets"}) {
-            for (const Yaml& mount : one_or_many(service_[key])) {
-                const std::string text = context_.text(mount.is_map() ? mount["target"] : mount);
-                const std::string target = mount_target(std::string_view(key) == "tmpfs" ? before(text, ":") : text);
-                if (!target.empty() && is_known(target)) {
-                    container_.mounts[target] = mount.place();
+            for (const Yaml& entry : one_or_many(service_[key])) {
+                const std::string text = context_.text(entry.is_map() ? entry["target"] : entry);
+                const bool is_tmpfs =
+                    std::string_view(key) == "tmpfs" || (entry.is_map() && entry["type"].text() == "tmpfs");
+                Mount mount = Mount::parse(is_tmpfs ? before(text, ":") : text);
+                if (entry.is_map() && entry["type"].text() == "bind") mount.source = context_.text(entry["source"]);
+                // Only the project's own files are the same here as on the host that runs it.
+                const bool is_at_hand =
+                    !mount.source.empty() && is_known(mount.source) && !matches("[/~]*", mount.source);
+                if (!mount.target.empty() && is_known(mount.target)) {
+                    container_.mounts[mount.target] = {mount.target,
+                                                       is_at_hand ? join_path(context_.directory, mount.source) : "",
+                                                       is_tmpfs, entry.place()};
                 } else if (!is_known(text)) {
                     add_unique(container_.skipped,
-                               fmt::format("the mount on line {}: a variable says where it is", mount.place().line));
+                               fmt::format("the mount on line {}: a variable says where it is", entry.place().line));
                 }
             }
         }

@@ -78,7 +78,6 @@ Circumstances DeployedContainer::apply_to(Image& loaded) const {
     for (const auto& [variable_name, variable] : variables) {
         apply_variable(variable_name, variable, loaded.environment, circumstances);
     }
-    for (const auto& [path, where] : mounts) loaded.mounts.push_back(path);
     return circumstances;
 }
 

@@ -32,7 +32,8 @@ struct DeployedContainer {
     std::string working_directory;
     std::map<std::string, DeployedVariable> variables;
     std::vector<UnreadVariables> unread_variables;
-    std::map<std::string, Place> mounts;
+    /// By target.
+    std::map<std::string, Mount> mounts;
     GpuRequest gpu_request = GpuRequest::absent;
     NodeSelector selector;
     Strings skipped;
@@ -42,7 +43,7 @@ struct DeployedContainer {
     Place command_place;
     Place user_place;
 
-    /// Changes the image's settings as the engine would, and returns the rest.
+    /// Changes the image's settings as the engine would, and returns the rest but for its mounts.
     Circumstances apply_to(Image& loaded) const;
 };
 

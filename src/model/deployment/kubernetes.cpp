@@ -113,6 +113,18 @@ private:
 
     bool is_built_in() const { return !has(before(object_["apiVersion"].text(), "/"), "."); }
 
+    /// Whether it is an emptyDir that no other container can fill.
+    bool stays_empty(const Yaml& pod, const std::string& volume) const {
+        const auto is_it = [&](const Yaml& one) { return one.is_map() && one["name"].text() == volume; };
+        std::ptrdiff_t users = 0;
+        for (const char* key : {"initContainers", "containers"}) {
+            for (const Yaml& spec : pod[key].items()) users += std::ranges::any_of(spec["volumeMounts"].items(), is_it);
+        }
+        return is_built_in() && users == 1 && std::ranges::any_of(pod["volumes"].items(), [&](const Yaml& one) {
+                   return is_it(one) && one["emptyDir"].is_map();
+               });
+    }
+
     void add_pod(const Yaml& pod, const std::string& part, bool is_ray) {
         for (const Yaml& spec : pod["initContainers"].items()) {
             DeployedContainer& container = add_container(pod, spec, part);
@@ -142,7 +154,8 @@ private:
         container.gpu_request = gpu_request_of(pod, spec, container);
         for (const Yaml& mount : spec["volumeMounts"].items()) {
             if (mount["mountPath"].text().empty()) mount.refuse("a mount needs a `mountPath`");
-            container.mounts[fold_path(mount["mountPath"].text())] = mount["mountPath"].place();
+            const std::string target = fold_path(mount["mountPath"].text());
+            container.mounts[target] = {target, "", stays_empty(pod, mount["name"].text()), mount["mountPath"].place()};
         }
         if (!is_built_in()) {
             container.skipped.push_back(fmt::format("what the operator of a {} adds to its pods", kind));

@@ -1,11 +1,26 @@
 #pragma once
 
-#include "support/text.hpp"
+#include "deployment/yaml.hpp"
+#include "source/image.hpp"
 
 namespace imgcheck {
 
-/// Where a mount is in the container, or nothing. It reads PATH, `-v`'s SOURCE:PATH:OPTIONS and `--mount`'s
-/// type=bind,source=SOURCE,target=PATH.
-std::string mount_target(std::string_view text);
+struct Mount {
+    /// In the container.
+    std::string target;
+    /// The file or directory on this machine that it binds, if it names one.
+    std::string source;
+    /// It starts empty, as a tmpfs does.
+    bool is_empty = false;
+    /// In the manifest.
+    Place place;
+
+    /// Reads PATH, `-v`'s SOURCE:PATH:OPTIONS and `--mount`'s type=bind,source=SOURCE,target=PATH. For anything else
+    /// the target is empty.
+    static Mount parse(std::string_view text);
+};
+
+/// Puts what is at hand into the image's tree, and lists the others as its `mounts`. Returns those that were put in.
+std::vector<Mount> apply_mounts(std::vector<Mount> mounts, const KeepRules& keep, Image& image);
 
 }  // namespace imgcheck
