@@ -260,6 +260,8 @@ ImportGraph follow_chain(const FileTree& tree, const Distributions& packages, co
     const bool asks_for_help = std::ranges::any_of(
         last.arguments, [](const std::string& word) { return is_one_of(word, {"-h", "--help", "--version"}); });
     if (asks_for_help) run.expect_early_exit();
+    const auto is_switch = [](const auto& variable) { return variable.first.starts_with("USE_"); };
+    if (std::ranges::any_of(environment.variables(), is_switch)) run.distrust_probes();
     if (!last.has_flag("S")) run.start_up();
     std::string tool;
     for (const PythonCommand& command : chain) tool = run_entry(run, command, directory);
@@ -271,7 +273,7 @@ ImportGraph follow_chain(const FileTree& tree, const Distributions& packages, co
 
 }  // namespace
 
-bool steers_imports(std::string_view variable) { return matches_any({"PYTHON*", "*CORN_*"}, variable); }
+bool steers_imports(std::string_view variable) { return matches_any({"PYTHON*", "*CORN_*", "USE_*"}, variable); }
 
 ImportGraph follow_command(const FileTree& tree, const Distributions& packages, const Python& python,
                            const Strings& arguments, const Environment& environment,

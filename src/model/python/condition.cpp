@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "python/outline.hpp"
 #include "support/error.hpp"
 #include "support/lists.hpp"
 
@@ -102,6 +103,16 @@ std::string atom_condition(Tokens tokens) {
         if (tokens[0] == "True" || tokens[0] == "1") return constant_condition(true);
         return is_variable_name(tokens[0]) && tokens[0] != "None" ? fmt::format("${}", tokens[0])
                                                                   : std::string(undecidable);
+    }
+    if (tokens.size() == 3 && tokens[1] == "(" && is_probe_name(tokens[0]) && is_variable_name(tokens[0])) {
+        return fmt::format("${}{}", probe_mark, tokens[0]);
+    }
+    if (tokens.size() >= 4 && last_part(tokens[0]) == "find_spec" && tokens[3] == ")") {
+        const std::string_view module = string_value(tokens[2]).value_or("");
+        const std::string rest = spelling_of(tokens.subspan(4));
+        if (is_variable_name(module) && is_one_of(rest, {"", "isnotNone", "isNone"})) {
+            return fmt::format("${}{}{}", module_mark, module, rest == "isNone" ? " !" : "");
+        }
     }
     for (std::size_t at = 1; at + 1 < tokens.size(); ++at) {
         if (is_one_of(tokens[at], {"==", "!=", "<", "<=", ">", ">=", "in"})) {

@@ -17,6 +17,10 @@ constexpr std::string_view never_true = "F";
 constexpr std::string_view always_true = "T";
 constexpr std::string_view undecidable = "?";
 
+/// Before a flag's name: it is the call of an `Op::probe`, or asks whether that module can be found.
+constexpr char probe_mark = '(';
+constexpr char module_mark = '?';
+
 std::string compile_condition(Tokens tokens);
 /// Whether a compiled test reads a variable.
 inline bool reads_flag(std::string_view condition) { return has(condition, "$"); }

@@ -56,7 +56,9 @@ void ImportRun::note_hooks(Module& module, const Steps& steps, bool is_later) {
         if (step.op == Op::global) module.globals.push_back(step.text);
         for (const Step& hint : step.op == Op::hints ? std::span(step.body) : std::span<const Step>()) {
             module.hints.push_back(&hint);
+            if (step.text.empty()) module.sure_hints.push_back(&hint);
         }
+        if (step.op == Op::spelled) module.spelled = step.text;
         if (step.op == Op::hook || (step.op == Op::add_path && is_later)) {
             Hooks& hooks = hooks_[std::string(before(module.name, "."))];
             (step.op == Op::add_path || step.text == hooks::path ? hooks.changes_path : hooks.has_finder) = true;

@@ -7,8 +7,6 @@
 namespace imgcheck {
 namespace {
 
-/// Blocks within blocks, calls and imports. CPython's own limit on recursion stops a program sooner.
-constexpr int deepest_run = 600;
 constexpr std::size_t most_steps = 20'000'000;
 
 Trouble trouble_of(const Step& step) { return static_cast<Trouble>(parse_number(step.text).value_or(troubles::all)); }
@@ -66,6 +64,7 @@ void ImportRun::run_step(Frame& frame, const Step& step) {
     case Op::bind_fact:
     case Op::forget:
     case Op::exports:
+    case Op::probe:
     case Op::function:
     case Op::coroutine: bind_step(frame, step); break;
     case Op::add_path:
@@ -113,7 +112,7 @@ void ImportRun::run_aside(Frame& frame, const Steps& steps) {
 /// The flags and functions that a `try` sets may not have been reached.
 void ImportRun::doubt_bindings(Frame& frame, const Steps& steps) {
     for (const Step& step : steps) {
-        if (step.op == Op::bind || step.op == Op::bind_fact || step.op == Op::function) {
+        if (step.op == Op::bind || step.op == Op::bind_fact || step.op == Op::function || step.op == Op::probe) {
             bind(frame, before(step.text, " "), {.is_doubtful = true});
         }
         if (!is_function(step.op)) doubt_bindings(frame, step.body);

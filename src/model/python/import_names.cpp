@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "packages/python_version.hpp"
 #include "python/import_run.hpp"
 #include "support/error.hpp"
 #include "support/lists.hpp"
@@ -110,8 +111,49 @@ ImportRun::Binding ImportRun::take_name(Frame& frame, Module& source, std::strin
         }
     }
     frame.outcome.trouble |= troubles::load;
+    if (const std::optional<Binding> lazy = take_lazy_name(frame, source, name)) return *lazy;
     postpone_hinted(frame, source, name);
     return {};
+}
+
+/// Going by its outline, without running it.
+bool ImportRun::defines(const std::string& module, std::string_view name) {
+    const auto parent = by_name_.find(module.substr(0, module.rfind('.')));
+    Module* found = parent == by_name_.end() ? nullptr : locate(module, parent->second);
+    if (found && !found->is_read) read_outline(*found);
+    return found && std::ranges::any_of(found->steps, [&](const Step& step) {
+               return (step.op == Op::bind || step.op == Op::function) && before(step.text, " ") == name;
+           });
+}
+
+std::optional<ImportRun::Binding> ImportRun::take_lazy_name(Frame& frame, Module& source, std::string_view name) {
+    if (source.unit.is_running || source.spelled.empty() || depth_ >= deepest_run ||
+        !has(source.spelled, short_hash(name)))
+        return std::nullopt;
+    // A hint that names it counts before one that takes all of a module.
+    for (const bool takes_all : {false, true}) {
+        for (const Step* hint : source.sure_hints) {
+            std::string_view text = hint->text;
+            const std::string home = absolute_name(source, take_word(text));
+            if (before(home, ".") != before(source.name, ".") || home == source.name) continue;
+            while (!text.empty()) {
+                const std::string_view item = take_word(text);
+                if (takes_all ? item != "*" || !defines(home, name) : bound_name(item) != name) continue;
+                // No interpreter reads the hints, so one may be out of date.
+                const Strings folders = finder_.portions_of(home.substr(0, home.rfind('.')));
+                if (!finder_.find_in(folders, last_part(home)) &&
+                    !finder_.find_recorded(folders, last_part(home)).first)
+                    break;
+                ++depth_;
+                Module* module = import_dotted(frame, home);
+                const Binding binding =
+                    module ? take_name(frame, *module, takes_all ? name : before(item, "=")) : Binding();
+                --depth_;
+                return binding;
+            }
+        }
+    }
+    return std::nullopt;
 }
 
 void ImportRun::postpone_hinted(const Frame& frame, Module& source, std::string_view name) {
@@ -167,7 +209,7 @@ void ImportRun::bind_step(Frame& frame, const Step& step) {
         if (name != "+") module.exports.clear();
         module.has_exports = true;
         while (frame.runs && !text.empty()) module.exports.push_back(take_word(text));
-    } else if (step.op == Op::function || step.op == Op::coroutine) {
+    } else if (step.op == Op::function || step.op == Op::coroutine || step.op == Op::probe) {
         bind(frame, name, {.function = &step, .home = &module});
     } else {
         bind(frame, name,
@@ -177,8 +219,32 @@ void ImportRun::bind_step(Frame& frame, const Step& step) {
     }
 }
 
+bool ImportRun::is_available(const Binding* probe, int depth) const {
+    constexpr int deepest = 3;
+    if (!trusts_probes_ || !probe || !probe->function || probe->function->op != Op::probe || depth > deepest)
+        return false;
+    std::string_view text = after(probe->function->text, " ");
+    const FoundModule found = finder_.find_top(take_word(text));
+    const Distribution* wheel = finder_.packages().wheel_listing(found.path);
+    if (!wheel || Version::parse(wheel->version) < Version::parse(take_word(text))) return false;
+    // The library may have a bound of its own, where it computes the flag.
+    const Distribution* asker = finder_.packages().wheel_listing(probe->home->found.path);
+    const auto is_unmet = [&](const Requirement& one) {
+        return one.name == wheel->name && !specifier_accepts(one.specifier, wheel->version);
+    };
+    if (!asker || std::ranges::any_of(asker->requirements, is_unmet)) return false;
+    const Strings others = words(text);
+    return others.size() <= deepest && std::ranges::all_of(others, [&](const std::string& other) {
+               const auto binding = probe->home->names.find(other);
+               return binding != probe->home->names.end() && is_available(&binding->second, depth + 1);
+           });
+}
+
 Truth ImportRun::decide(const Frame& frame, std::string_view condition) const {
     const auto flag = [&](std::string_view name) {
+        if (name.starts_with(module_mark)) return finder_.find_top(name.substr(1)) ? Truth::yes : Truth::unknown;
+        if (name.starts_with(probe_mark))
+            return is_available(look_up(frame, name.substr(1)), 0) ? Truth::yes : Truth::unknown;
         const Binding* binding = look_up(frame, name);
         return binding && (binding->is_fact || !frame.locals) ? binding->truth : Truth::unknown;
     };

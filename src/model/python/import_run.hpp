@@ -31,6 +31,8 @@ public:
     void expect_early_exit() { exits_early_ = true; }
     /// Possible imports are then followed only within the packages of the entries.
     void stay_in_own_packages() { stays_in_own_packages_ = true; }
+    /// A variable such as USE_TORCH may turn off what is installed.
+    void distrust_probes() { trusts_probes_ = false; }
     /// What `site` imports before the entry.
     void start_up();
     void run_code(std::string_view source);
@@ -50,6 +52,9 @@ public:
     ImportGraph finish();
 
 private:
+    /// Blocks within blocks, calls and imports. CPython's own limit on recursion stops a program sooner.
+    static constexpr int deepest_run = 600;
+
     struct Module;
     struct Unit;
 
@@ -106,6 +111,9 @@ private:
         bool has_exports = false;
         /// The imports under `Op::hints`.
         std::vector<const Step*> hints;
+        /// Those of them that stand under no further condition, and the words of its `Op::spelled`.
+        std::vector<const Step*> sure_hints;
+        std::string_view spelled;
         Truth is_main = Truth::no;
         bool is_application = false;
         /// A finder or an entry in sys.modules may stand in for the file.
@@ -187,6 +195,9 @@ private:
     void postpone(Frame& frame, const Step& step);
     void import_from(Frame& frame, std::string_view text);
     Binding take_name(Frame& frame, Module& source, std::string_view name);
+    /// What a lazy package surely imports for this name, if it says.
+    std::optional<Binding> take_lazy_name(Frame& frame, Module& source, std::string_view name);
+    bool defines(const std::string& module, std::string_view name);
     void postpone_hinted(const Frame& frame, Module& source, std::string_view name);
     void take_all(Frame& frame, Module& source);
     void cimport(Frame& frame, std::string_view text);
@@ -194,6 +205,7 @@ private:
     void call_step(Frame& frame, const Step& step);
     void watched_step(Frame& frame, const Step& step);
     Truth decide(const Frame& frame, std::string_view condition) const;
+    bool is_available(const Binding* probe, int depth) const;
     static void bind(Frame& frame, std::string_view name, Binding binding);
     static const Binding* look_up(const Frame& frame, std::string_view name);
     static std::string absolute_name(const Module& module, std::string_view name);
@@ -254,6 +266,7 @@ private:
     /// sys.path has an entry that moves with the working directory.
     bool has_relative_entry_ = false;
     bool is_starting_up_ = false;
+    bool trusts_probes_ = true;
     bool exits_early_ = false;
     bool stays_in_own_packages_ = false;
     bool is_past_certain_ = false;

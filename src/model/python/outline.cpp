@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "shell/marks.hpp"
+
 namespace imgcheck {
 namespace {
 
@@ -23,6 +25,8 @@ Steps parse_steps(std::string_view& rest, int depth) {
 }  // namespace
 
 Steps parse_outline(std::string_view outline) { return parse_steps(outline, 0); }
+
+std::string short_hash(std::string_view name) { return hide_word(name).substr(hidden_length - 6); }
 
 bool holds_step(const Steps& steps, Op op) {
     return std::ranges::any_of(

@@ -46,6 +46,11 @@ enum class Op : char {
     supply = 's',
     /// MODULE, which a finder of this file looks out for, and may take from somewhere else.
     intercept = 'n',
+    /// The `short_hash` of each name that a lazy package spells in an unconditional table, with no spaces between.
+    spelled = 'z',
+    /// NAME of a function such as `is_torch_available`, which is true if MODULE is installed. Then its lowest VERSION,
+    /// and the other such functions that must be true.
+    probe = 'p',
     /// Cython's `cdef class`.
     extension_type = 'k',
     /// One digit of `Trouble`. An exit with a failing status counts too.
@@ -75,7 +80,8 @@ enum class Op : char {
     handler = 'X',
     otherwise = 'E',
     finally = 'F',
-    /// Under TYPE_CHECKING, where a lazy package says what its attributes stand for.
+    /// Under TYPE_CHECKING, where a lazy package says what its attributes stand for. It has a word if they
+    /// stand under a further condition.
     hints = 'H',
     end = '}',
 };
@@ -132,6 +138,12 @@ constexpr int deepest_block = 100;
 inline bool is_function(Op op) { return op == Op::function || op == Op::coroutine || op == Op::deferred; }
 /// Whether it is one of os.execv and its like, by the last part of its name.
 inline bool replaces_process(std::string_view function) { return matches("exec[lv]*", function); }
+
+inline bool is_probe_name(std::string_view function) {
+    return function.starts_with("is_") && function.ends_with("_available");
+}
+/// Six characters.
+std::string short_hash(std::string_view name);
 
 Steps parse_outline(std::string_view outline);
 /// Whether a step of this kind is among them, or in a block of theirs that is not a function.

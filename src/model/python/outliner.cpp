@@ -1,5 +1,6 @@
 #include "python/outliner.hpp"
 
+#include <array>
 #include <utility>
 
 #include "python/condition.hpp"
@@ -49,6 +50,7 @@ Outliner::Outliner(std::string_view source, const WatchList& watched)
 
 std::string Outliner::write() {
     block(-1);
+    if (is_lazy_.value_or(false)) spelled_names();
     std::string outline = "\n";
     for (const std::string_view name : globals_) {
         outline.append(1, static_cast<char>(Op::global)).append(name).append("\n");
@@ -192,17 +194,38 @@ void Outliner::choice(const SourceLine& header) {
 
 void Outliner::hints(int indent) {
     if (!is_lazy_) {
-        is_lazy_ =
-            has(source_, "\ndef __getattr__") || has(source_, "\n__getattr__") || has(source_, "sys.modules[__name__]");
+        is_lazy_ = has(source_, "def __getattr__(name") || has(source_, "\ndef __getattr__") ||
+                   has(source_, "\n__getattr__") || has(source_, "sys.modules[__name__]");
     }
     if (!*is_lazy_) return skip_block(indent);
     scope_ = Scope::deferred;
-    const Mark mark = open(Op::hints);
+    const int own_indent = lines_.peek().indent;
+    std::array<std::vector<std::string_view>, 2> imports;
     while (lines_.peek().indent > indent) {
-        if (const SourceLine line = lines_.take(); line.first_word == "from") import_statement(tokens_of(line.text));
+        if (const SourceLine line = lines_.take(); line.first_word == "from")
+            imports.at(line.indent == own_indent ? 0 : 1).push_back(line.text);
     }
-    close(mark);
+    for (const auto& some : imports) {
+        const Mark mark = open(Op::hints, &some == imports.data() ? "" : undecidable);
+        for (const std::string_view text : some) import_statement(tokens_of(text));
+        close(mark);
+    }
     scope_ = Scope::module;
+}
+
+void Outliner::spelled_names() {
+    // One that catches a failed import and answers all the same has no sure names.
+    const std::string_view handler = after(before(after(source_, "\ndef __getattr__"), "\ndef "), "except ");
+    if (!handler.empty() && !has(before(handler, "return "), "raise")) return;
+    std::string hashes;
+    for (SourceLines lines(source_, watched_.marked); lines.peek().indent >= 0;) {
+        const SourceLine line = lines.take();
+        if (line.indent > 0 || line.is_header || line.first_word.empty() || line.first_word == "__all__") continue;
+        for (const std::string_view token : tokens_of(line.text)) {
+            if (const auto name = string_value(token); name && is_variable_name(*name)) hashes += short_hash(*name);
+        }
+    }
+    if (!hashes.empty()) emit(Op::spelled, hashes);
 }
 
 void Outliner::attempt(const SourceLine& header) {

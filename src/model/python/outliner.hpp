@@ -50,9 +50,12 @@ private:
     void nested(Op op, std::string_view text, int indent);
     void choice(const SourceLine& header);
     void hints(int indent);
+    void spelled_names();
     void attempt(const SourceLine& header);
     void context(const SourceLine& header);
     void definition(const SourceLine& header);
+    /// The words of an `Op::probe`, if the function whose body comes next is one.
+    std::string probe_in(std::string_view name, int indent);
     void class_body(const SourceLine& header);
     void header_effects(const SourceLine& header);
     bool continues(const SourceLine& header, std::initializer_list<std::string_view> keywords) const;
@@ -105,6 +108,8 @@ private:
     bool is_in_finder_ = false;
     std::size_t calls_left_ = 0;
     std::unordered_set<std::string_view> imported_;
+    /// The modules that a `try` at the top of the module imports.
+    std::vector<std::string_view> tried_;
     std::vector<std::string_view> locals_;
     std::vector<std::string_view> globals_;
     /// What `from ctypes import CDLL as _CDLL` has bound.

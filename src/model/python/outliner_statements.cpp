@@ -96,6 +96,7 @@ void Outliner::import_statement(Tokens tokens) {
         if (item.size() == 3) text.append("=").append(item[2]);
         if (item.size() == 3 && item[2].substr(1) == item[0]) private_aliases_.insert(item[2]);
         note_process_names(is_from ? before(text, " ") : "", item);
+        if (try_depth_ > 0 && scope_ == Scope::module) tried_.push_back(before(is_from ? tokens[1] : item[0], "."));
         if (is_followed()) imported_.insert(before(item.back(), "."));
         if (!is_from) emit(op, std::exchange(text, {}));
     }
