@@ -144,7 +144,7 @@ def test_a_module_may_come_from_a_mount():
     image = s.torch().add("/usr/lib/python3.11/os.py").add("/app/main.py", "import settings\n")
     target = image.starts("python", "/app/main.py").write()
     assert verdicts(scan(target, "--mount", "/app/data")) == [("error", "missing-module")]
-    for mount in ("./conf.py:/app/settings.py:ro", "type=bind,source=.,target=/app", f"{SITE}/settings"):
+    for mount in ("./conf.py:/app/settings.py:ro", "type=bind,source=/elsewhere,target=/app", f"{SITE}/settings"):
         assert verdicts(scan(target, "--mount", mount)) == [("warning", "missing-module")]
     assert "--mount takes" in refusal(target, "--mount", "data")
 

@@ -52,12 +52,10 @@ def test_what_a_mount_may_supply_is_a_warning():
     assert [one["severity"] for one in missing_modules(image)] == ["warning"]
 
 
-def test_a_library_that_edits_sys_modules_is_judged_by_its_requirements():
+def test_a_library_that_edits_sys_modules_supplies_only_what_it_holds():
     image = application("import big").add(f"{SITE}/big/__init__.py", "sys.modules[name] = module\nimport sympy")
-    assert not missing_modules(image)
-    assert "`sympy` was not found" in json.dumps(scan(image.write())["skipped"])
-    [finding] = missing_modules(scenes.wheel(image, "big", "1.0", requires=["sympy>=1.13"]))
-    assert finding["severity"] == "error"
+    assert [one["severity"] for one in missing_modules(image)] == ["error"]
+    assert not missing_modules(image.add(f"{SITE}/big/_vendor/sympy/__init__.py"))
 
 
 @pytest.mark.parametrize(

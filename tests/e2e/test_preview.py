@@ -261,7 +261,7 @@ def test_credentials_are_used_and_never_shown_or_stored(index):
     ("step", "severity", "listed"),
     [
         ("RUN make install", "warning", "what `make` does"),
-        ("RUN pip install slow", "warning", "building slow 1 from source"),
+        ("RUN pip install slow", "error", "building slow 1 from source"),
         ("FROM base AS build\nRUN cmake .\nFROM main\nCOPY --from=build /out/ /usr/lib/", "warning", "`cmake`"),
         ("FROM base AS build\nRUN cmake .\nFROM main\nCOPY --from=build /out/ /srv/docs/", "error", "`cmake`"),
         ("FROM base AS unused\nRUN cmake .\nFROM main", "error", None),

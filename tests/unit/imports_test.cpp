@@ -170,7 +170,7 @@ TEST_CASE("a package by itself is followed to its own possible modules, and no o
               {"site/p/sub.so", ""},
               {"site/base.so", ""},
               {"site/extra.so", ""}});
-    const ImportGraph graph = follow_modules(image.tree, image.python, {"p"});
+    const ImportGraph graph = follow_modules(image.tree, *image.packages, image.python, {"p"});
     CHECK(Strings{fate_of(graph, "base"), fate_of(graph, "p.sub"), fate_of(graph, "extra")} ==
           Strings{"certain", "possible", "never"});
 }

@@ -15,11 +15,14 @@ Unknowns Circumstances::unknowns() const {
                        .unless = fmt::format("{} gives {} a value that mends it", variable.source, name),
                        .settled_by = fmt::format("give its value with `--env {}=…`", name)});
     }
+    // Nobody mends a load by a preload from there.
+    Strings spared = final_variables;
+    spared.emplace_back("LD_PRELOAD");
     for (const auto& [source, prefix] : unread_variables) {
         all.push_back({.what = fmt::format("the variables that {} sets", source),
                        .effect = Unknown::Effect::adds,
                        .variables = {prefix + "*"},
-                       .spared_variables = final_variables,
+                       .spared_variables = spared,
                        .is_routine = true,
                        .unless = source + " sets a variable that mends it",
                        .settled_by = "give that file too, even with its values blanked"});

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "layer/directory_reader.hpp"
+#include "packages/distribution.hpp"
 #include "support/error.hpp"
 #include "support/interrupt.hpp"
 #include "support/lists.hpp"
@@ -71,7 +72,14 @@ std::vector<Mount> apply_mounts(std::vector<Mount> mounts, const KeepRules& keep
         }
         mount.is_empty = content->is_directory() && content->children.empty();
         std::erase_if(image.volumes, [&](const std::string& volume) { return fold_path(volume) == mount.target; });
+        Strings sites;
+        image.tree.walk(mount.target, [&](const std::string& path, const Node& node) {
+            if (node.is_directory() && path.ends_with(".dist-info")) add_unique(sites, dir_name(path));
+            return path_in_site(path).empty();
+        });
         image.tree.put(image.tree.settled_path(mount.target), std::move(*content));
+        const std::string* lost = find_first(sites, [&](const std::string& site) { return !image.tree.exists(site); });
+        if (lost) mount.hidden_packages = *lost;
         applied.push_back(std::move(mount));
     }
     return applied;

@@ -14,6 +14,8 @@ struct Mount {
     bool is_empty = false;
     /// In the manifest.
     Place place;
+    /// Once it is applied: a directory of installed packages that it hides, and does not have itself.
+    std::string hidden_packages;
 
     /// Reads PATH, `-v`'s SOURCE:PATH:OPTIONS and `--mount`'s type=bind,source=SOURCE,target=PATH. For anything else
     /// the target is empty.

@@ -103,8 +103,8 @@ void ImportRun::lack(Frame& frame, const std::string& name, const Module* parent
     missing.is_certain = !may_have_more_modules_ && finder_.archive().empty() && missing.evidence.mount_point.empty() &&
                          std::ranges::none_of(graph_.unknowns, names_it);
     const Outcome outcome{.lacks_module = missing.is_certain};
-    Absence& absence = absences_.emplace_back(
-        Absence{std::move(missing), {.owner = &frame.module, .outcome = outcome, .order = ++clock_}, parent});
+    Absence& absence = absences_.emplace_back(Absence{
+        std::move(missing), {.owner = &frame.module, .outcome = outcome, .order = ++clock_}, parent, fallbacks_});
     enter(frame, absence.unit);
 }
 
@@ -151,7 +151,12 @@ Evidence ImportRun::evidence_for(const Absence& absence) {
         if (is_split_off(missing.name)) append(entries, python_.standard_library);
         for (const std::string& entry : entries) add_places(join_path(entry, stem), evidence.absent);
     }
-    const Strings holders = finder_.holders_of("/", missing.name);
+    // A fallback is not needed if the first choice is found after all.
+    Strings holders = finder_.holders_of("/", missing.name);
+    for (const std::string& first_choice : absence.stands_in_for) {
+        append(holders, finder_.holders_of("/", first_choice));
+        add_places(replace_all(first_choice, ".", "/"), evidence.names);
+    }
     const bool is_elsewhere = std::ranges::any_of(holders, [&](const std::string& holder) {
         return path_in_site(holder).empty() || !tree_.exists(holder + "/__init__.py");
     });

@@ -34,7 +34,8 @@ void ImportRun::note(Unknown unknown) {
         if (unknown.effect == Unknown::Effect::none || contains(graph_.unknowns.back().modules, "*")) return;
         unknown.modules = {"*"};
     }
-    may_have_more_modules_ = may_have_more_modules_ || contains(unknown.modules, "*") || !unknown.paths.empty();
+    may_have_more_modules_ = may_have_more_modules_ || contains(unknown.modules, "*") || !unknown.paths.empty() ||
+                             !unknown.variables.empty();
     unknown.moment.tick = is_starting_up_ ? 0 : ++clock_;
     if (unknown.settled_by.empty()) unknown.settled_by = put_it_in_the_image;
     graph_.unknowns.push_back(std::move(unknown));

@@ -197,7 +197,9 @@ void ImportRun::run_attempt(Frame& frame, const Step& attempt) {
         if (part.op == Op::handler && may_reach(trouble_of(part))) {
             const bool is_taken = is_absence_caught && lenient_handlers == 1 &&
                                   (trouble_of(part) & troubles::absent) != 0 && !always_fails(part.body);
+            if (is_taken) fallbacks_.push_back(absences_.back().module.name);
             is_taken ? run_steps(frame, part.body) : run_aside(frame, part.body);
+            if (is_taken) fallbacks_.pop_back();
         } else if (part.op == Op::otherwise && !is_absence_caught) {
             may_reach(swallowed) ? run_maybe(frame, part.body) : run_steps(frame, part.body);
         } else if (part.op == Op::finally) {

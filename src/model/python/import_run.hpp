@@ -144,6 +144,8 @@ private:
         Unit unit;
         /// The package in which it was looked for, or null.
         const Module* parent = nullptr;
+        /// As `fallbacks_` was.
+        Strings stands_in_for;
     };
     /// How the code of one top-level package may supply modules that have no file on the search path.
     struct Hooks {
@@ -247,6 +249,8 @@ private:
     /// Those that were met before the code that only may run.
     std::set<const Step*> early_calls_;
     std::deque<Absence> absences_;
+    /// The missing modules whose handlers are running.
+    Strings fallbacks_;
     std::deque<Postponed> postponed_;
     /// Importers, and submodules that they get unless the package has an attribute of that name.
     std::vector<std::pair<Module*, Module*>> postponed_submodules_;

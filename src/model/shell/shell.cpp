@@ -71,8 +71,9 @@ void Shell::source(const std::string& path, const Strings& arguments) {
 void Shell::doubt_all() {
     if (state_.unclear_script.empty()) state_.unclear_script = script_title(settings_.script);
     for (const std::string& name : context_.steering) {
-        if (!is_variable_name(name) || !is_known(state_.get(name))) continue;
-        assign(name, std::string(guess_mark) + state_.get(name), true);
+        if (!is_variable_name(name)) continue;
+        if (is_known(state_.get(name))) assign(name, std::string(guess_mark) + state_.get(name), true);
+        state_.variables[name].uncertain_entries.reset();
     }
     state_.status = {std::nullopt, true};
 }

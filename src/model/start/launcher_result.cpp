@@ -39,7 +39,8 @@ const Launcher::Step* Launcher::main_step() const {
 void Launcher::note_variables(const Process& process, Start& start) const {
     if (!process.unclear_script.empty()) {
         Unknown any = unclear_variable("*", process.unclear_script, {});
-        append(any.variables, steering);
+        // Those that steer loading have marks of their own if they are in doubt.
+        any.spared_variables = steering;
         append(any.variables, {"PATH", "PYTHONPATH"});
         add_unique(start.unknowns, any);
     }

@@ -94,8 +94,9 @@ std::optional<ProgramCall> Launcher::unwrap(const ProgramCall& call, const std::
     const WrapperSyntax* syntax = syntax_of(name);
     if (std::optional<ProgramCall> managed = unwrap_manager(call, path)) return managed;
     if (!syntax) {
-        return is_python_name(name) || !tree.find(path).elf() ? std::nullopt
-                                                              : unwrap_unknown(call, tree.find(path).elf());
+        return is_python_name(name) || is_environment_manager(name) || !tree.find(path).elf()
+                   ? std::nullopt
+                   : unwrap_unknown(call, tree.find(path).elf());
     }
 
     Strings rest(call.arguments.begin() + 1, call.arguments.end());

@@ -21,6 +21,14 @@ std::string mount_over(const Container& container, const LoadedObject& object) {
 Violations check_hidden_by_mount(const Diagnosis& diagnosis) {
     const Container& container = diagnosis.container;
     Violations violations;
+    for (const Mount& mount : container.settings.circumstances.read_mounts) {
+        if (mount.hidden_packages.empty()) continue;
+        violations.push_back(
+            {.impact = Impact::hazard,
+             .message = fmt::format("the mount at {} hides the packages in {}", mount.target, mount.hidden_packages),
+             .subject = mount.target,
+             .help = fmt::format("mount a narrower directory, or install them outside {}", mount.target)});
+    }
     if (container.image.mounts.empty()) return violations;
     for (const Run& run : container.runs) {
         if (!run.program.is_primary()) continue;

@@ -3,6 +3,7 @@
 #include "rules/advice.hpp"
 #include "rules/wording.hpp"
 #include "shell/context.hpp"
+#include "shell/installers.hpp"
 #include "shell/kept_words.hpp"
 
 namespace imgcheck {
@@ -93,11 +94,14 @@ Violation missing_module_violation(const Container& container, const PythonComma
     const std::string importer = route.empty() || route.front() == "-c" ? "the command" : route.front();
     const std::string name = consists_of(module.name, ".") ? module.name : shown_command(module.name);
     route.push_back(name);
-    Violation violation{.reach = invocation.is_certain || command.is_main ? Reach::certain : Reach::possible,
-                        .evidence = module.evidence,
-                        .message = fmt::format("{} cannot import `{}`", importer, name),
-                        .subject = module.name,
-                        .chain = route.size() > 1 ? join(route, " → ") : ""};
+    // A script goes on without an installer, as it does without any other helper.
+    const bool is_helper = !invocation.is_vital && installer_of(invocation.arguments) != Installer::none;
+    Violation violation{
+        .reach = (invocation.is_certain && !is_helper) || command.is_main ? Reach::certain : Reach::possible,
+        .evidence = module.evidence,
+        .message = fmt::format("{} cannot import `{}`", importer, name),
+        .subject = module.name,
+        .chain = route.size() > 1 ? join(route, " → ") : ""};
     violation.evidence.moment.step = invocation.step;
     if (violation.evidence.empty()) violation.evidence.read = {command.python.executable};
     if (command.is_main && !invocation.is_certain) {
