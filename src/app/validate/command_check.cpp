@@ -74,38 +74,38 @@ std::string refusal_to_run(std::string name, const Strings& search_path, const s
     return {};
 }
 
-std::string refusal_at(const Container& container, const Obstacle& obstacle, const Strings& search_path) {
-    using enum Obstacle::Kind;
-    const ActingAs acting(obstacle.user);
-    switch (obstacle.kind) {
+std::string refusal_at(const Container& container, const StartFailure& failure, const Strings& search_path) {
+    using enum StartFailure::Kind;
+    const ActingAs acting(failure.user);
+    switch (failure.kind) {
     case script_absent:
-    case preload_absent: return refusal_of(obstacle.path, R_OK);
+    case preload_absent: return refusal_of(failure.path, R_OK);
     case not_executable:
-    case permission_denied: return refusal_of(obstacle.path, is_directory(obstacle.path) ? X_OK : R_OK | X_OK);
+    case permission_denied: return refusal_of(failure.path, is_directory(failure.path) ? X_OK : R_OK | X_OK);
     case command_absent:
     case carriage_return:
     case interpreter_absent:
     case venv_interpreter_absent:
-        return refusal_to_run(
-            obstacle.kind == command_absent && !obstacle.path.empty() ? obstacle.path : obstacle.command,
-            obstacle.wanted.empty() ? search_path : words(obstacle.wanted, ":"), container.image.working_directory);
+        return refusal_to_run(failure.kind == command_absent && !failure.path.empty() ? failure.path : failure.command,
+                              failure.wanted.empty() ? search_path : words(failure.wanted, ":"),
+                              container.image.working_directory);
     default: return {};
     }
 }
 
-std::string reason_to_tolerate(const Obstacle& obstacle, const Findings& findings) {
+std::string reason_to_tolerate(const StartFailure& failure, const Findings& findings) {
     const Finding* finding = find_first(findings, [&](const Finding& one) {
-        return one.subject == (obstacle.path.empty() ? obstacle.command : obstacle.path);
+        return one.subject == (failure.path.empty() ? failure.command : failure.path);
     });
     const Unknown* unknown = finding && finding->lowered_by ? &*finding->lowered_by : nullptr;
-    if (unknown && unknown->what.empty() && !obstacle.evidence.mount_point.empty()) {
-        return "a mount may supply " + shown_command(obstacle.evidence.mount_point);
+    if (unknown && unknown->what.empty() && !failure.evidence.mount_point.empty()) {
+        return "a mount may supply " + shown_command(failure.evidence.mount_point);
     }
     // The kernel has settled what the scan was not allowed to read, which comes before any step.
-    if ((unknown && unknown->moment.step > 0) || obstacle.is_in_branch || !obstacle.replacement.empty()) {
+    if ((unknown && unknown->moment.step > 0) || failure.is_in_branch || !failure.replacement.empty()) {
         return "the scripts before it are not run here, and may mend or avoid it";
     }
-    return obstacle.is_fatal ? "" : "the container goes on without it";
+    return failure.is_fatal ? "" : "the container goes on without it";
 }
 
 }  // namespace
@@ -119,14 +119,14 @@ std::vector<StageResult> check_command(const Container& container, const Finding
     const Strings search_path =
         words(container.environment.is_set("PATH") ? container.environment.get("PATH") : default_search_path, ":");
     std::vector<StageResult> stages;
-    for (const Obstacle& obstacle : container.start.obstacles) {
-        const std::string refusal = refusal_at(container, obstacle, search_path);
+    for (const StartFailure& failure : container.start.failures) {
+        const std::string refusal = refusal_at(container, failure, search_path);
         if (refusal.empty()) continue;
         stages.push_back({"command",
-                          shown_command(obstacle.command),
+                          shown_command(failure.command),
                           {Status::failed, refusal},
                           -1,
-                          reason_to_tolerate(obstacle, findings)});
+                          reason_to_tolerate(failure, findings)});
     }
     const Strings& command = container.image.entrypoint.empty() ? container.image.command : container.image.entrypoint;
     if (!stages.empty() || command.empty()) return stages;

@@ -77,7 +77,7 @@ void ImportRun::lack(Frame& frame, const std::string& name, const Module* parent
     if (parent && parent->found.locations.empty()) return;
     // Cython's compiler answers some imports itself, as it does `import cython`.
     if (frame.module.found.kind == FoundModule::Kind::extension) return;
-    frame.outcome.trouble |= troubles::absent;
+    frame.outcome.raised |= exceptions::absent;
     if (is_supplied(name)) return;
     MissingModule missing{
         .name = name,
@@ -111,7 +111,7 @@ void ImportRun::lack(Frame& frame, const std::string& name, const Module* parent
 /// A relative import in a module that is in no package, or in too few.
 void ImportRun::lack_package(Frame& frame, std::string_view relative_name) {
     const Module& module = frame.module;
-    frame.outcome.trouble |= troubles::load;
+    frame.outcome.raised |= exceptions::load;
     // A launcher may import a file as part of its package, and a script may say which package it is in.
     if (module.is_main == Truth::unknown || module.names.contains("__package__") || !module.is_application ||
         module.found.kind != FoundModule::Kind::source) {

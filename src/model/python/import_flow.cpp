@@ -9,7 +9,9 @@ namespace {
 
 constexpr std::size_t most_steps = 20'000'000;
 
-Trouble trouble_of(const Step& step) { return static_cast<Trouble>(parse_number(step.text).value_or(troubles::all)); }
+Exceptions exceptions_of(const Step& step) {
+    return static_cast<Exceptions>(parse_number(step.text).value_or(exceptions::all));
+}
 
 bool is_import(Op op) {
     return op == Op::import || op == Op::import_from || op == Op::import_by_call || op == Op::cimport;
@@ -72,8 +74,8 @@ void ImportRun::run_step(Frame& frame, const Step& step) {
     case Op::process:
     case Op::write:
     case Op::change_directory: effect_step(frame.module, step); break;
-    case Op::raise: frame.outcome.trouble |= trouble_of(step); break;
-    case Op::opaque: frame.outcome.trouble |= troubles::unknown; break;
+    case Op::raise: frame.outcome.raised |= exceptions_of(step); break;
+    case Op::opaque: frame.outcome.raised |= exceptions::unknown; break;
     case Op::exit:
         if (frame.is_conditional && !exiting_ && !is_past_certain_) exiting_ = &frame.module;
         frame.outcome.may_exit = frame.is_conditional = true;
@@ -105,7 +107,7 @@ void ImportRun::run_aside(Frame& frame, const Steps& steps) {
     Names names;
     Frame doomed{.module = frame.module, .unit = frame.unit, .locals = &names, .runs = false, .is_conditional = true};
     run_steps(doomed, steps);
-    frame.outcome.trouble |= doomed.outcome.trouble;
+    frame.outcome.raised |= doomed.outcome.raised;
     frame.outcome.may_exit |= doomed.outcome.may_exit;
 }
 
@@ -148,17 +150,17 @@ void ImportRun::run_choice(Frame& frame, const Step& choice) {
 }
 
 // An import stays fatal as long as nothing so far could have sent the program into a handler that carries on.
-void ImportRun::run_guarded(Frame& frame, const Steps& body, Trouble swallowed) {
-    const bool catches_absence = (swallowed & troubles::absent) != 0;
+void ImportRun::run_guarded(Frame& frame, const Steps& body, Exceptions swallowed) {
+    const bool catches_absence = (swallowed & exceptions::absent) != 0;
     catching_absence_ += static_cast<int>(catches_absence);
     const std::size_t first_postponed = postponed_.size();
     for (const Step& step : body) {
         if (is_stopped(frame)) break;
         const std::size_t first_edge = frame.unit.edges.size();
         run_step(frame, step);
-        const bool is_caught = (swallowed & troubles::load) != 0 ||
-                               (swallowed != 0 && (frame.outcome.trouble & (swallowed | troubles::unknown)) != 0);
-        const bool is_handled = swallowed != troubles::absent || (frame.outcome.trouble & troubles::absent) != 0;
+        const bool is_caught = (swallowed & exceptions::load) != 0 ||
+                               (swallowed != 0 && (frame.outcome.raised & (swallowed | exceptions::unknown)) != 0);
+        const bool is_handled = swallowed != exceptions::absent || (frame.outcome.raised & exceptions::absent) != 0;
         if (is_caught) soften_edges(frame, first_edge, is_handled);
         // Another exception may have led past the import of the missing module.
         if (is_caught && !catches_absence) frame.outcome.lacks_module = false;
@@ -171,32 +173,32 @@ void ImportRun::run_guarded(Frame& frame, const Steps& body, Trouble swallowed) 
 void ImportRun::run_attempt(Frame& frame, const Step& attempt) {
     if (attempt.body.empty()) return;
     const auto parts = std::span(attempt.body).subspan(1);
-    Trouble swallowed = 0;
+    Exceptions swallowed = 0;
     int lenient_handlers = 0;
     for (const Step& part : parts) {
         const bool is_lenient = part.op == Op::handler && !always_fails(part.body);
-        if (is_lenient) swallowed |= trouble_of(part);
-        if (part.op == Op::finally && may_leave(part.body)) swallowed |= troubles::all;
+        if (is_lenient) swallowed |= exceptions_of(part);
+        if (part.op == Op::finally && may_leave(part.body)) swallowed |= exceptions::all;
         lenient_handlers += static_cast<int>(is_lenient);
     }
     const Outcome outer = std::exchange(frame.outcome, {.may_exit = frame.outcome.may_exit});
     run_guarded(frame, attempt.body.front().body, swallowed);
     const Outcome body = frame.outcome;
-    const bool is_absence_caught = body.lacks_module && (swallowed & troubles::absent) != 0;
-    const auto may_reach = [&](Trouble caught) {
-        return caught != 0 && (body.trouble & (caught | troubles::unknown)) != 0;
+    const bool is_absence_caught = body.lacks_module && (swallowed & exceptions::absent) != 0;
+    const auto may_reach = [&](Exceptions caught) {
+        return caught != 0 && (body.raised & (caught | exceptions::unknown)) != 0;
     };
     if (may_reach(swallowed)) doubt_bindings(frame, attempt.body.front().body);
-    frame.outcome.trouble = outer.trouble | (body.trouble & ~swallowed);
+    frame.outcome.raised = outer.raised | (body.raised & ~swallowed);
     frame.outcome.lacks_module = outer.lacks_module || (body.lacks_module && !is_absence_caught);
     for (const Step& part : parts) {
         // A handler that tries the same import again has first done something about it.
         if (part.op == Op::handler && is_absence_caught && retries(part.body, attempt.body.front().body)) {
             add_unique(supplied_, absences_.back().module.name);
         }
-        if (part.op == Op::handler && may_reach(trouble_of(part))) {
+        if (part.op == Op::handler && may_reach(exceptions_of(part))) {
             const bool is_taken = is_absence_caught && lenient_handlers == 1 &&
-                                  (trouble_of(part) & troubles::absent) != 0 && !always_fails(part.body);
+                                  (exceptions_of(part) & exceptions::absent) != 0 && !always_fails(part.body);
             if (is_taken) fallbacks_.push_back(absences_.back().module.name);
             is_taken ? run_steps(frame, part.body) : run_aside(frame, part.body);
             if (is_taken) fallbacks_.pop_back();

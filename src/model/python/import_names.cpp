@@ -53,8 +53,8 @@ void ImportRun::postpone(Frame& frame, const Step& step) {
     Module* module = top.empty() ? &frame.module : locate(top, nullptr);
     // It may run before what is followed next.
     if (module && module->is_application && !module->unit.is_started && frame.is_conditional) note_all_effects(*module);
-    if (!module) frame.outcome.trouble |= troubles::absent;
-    frame.outcome.trouble |= troubles::load;
+    if (!module) frame.outcome.raised |= exceptions::absent;
+    frame.outcome.raised |= exceptions::load;
     if (step.op == Op::import) bind(frame, bound_name(first), {});
     while (step.op == Op::import_from && !text.empty()) {
         const std::string_view item = take_word(text);
@@ -92,7 +92,7 @@ ImportRun::Binding ImportRun::take_name(Frame& frame, Module& source, std::strin
     if (is_attribute) {
         Binding binding = known->second;
         if (std::exchange(binding.is_doubtful, false)) {
-            frame.outcome.trouble |= troubles::load;
+            frame.outcome.raised |= exceptions::load;
             if (Module* submodule = locate(full, &source)) postponed_submodules_.emplace_back(&frame.module, submodule);
         }
         if (!binding.is_fact) binding.truth = Truth::unknown;  // any module may have assigned to it since
@@ -110,7 +110,7 @@ ImportRun::Binding ImportRun::take_name(Frame& frame, Module& source, std::strin
             lack(frame, full, &source);
         }
     }
-    frame.outcome.trouble |= troubles::load;
+    frame.outcome.raised |= exceptions::load;
     if (const std::optional<Binding> lazy = take_lazy_name(frame, source, name)) return *lazy;
     postpone_hinted(frame, source, name);
     return {};
@@ -280,7 +280,7 @@ void ImportRun::call_step(Frame& frame, const Step& step) {
                     .is_conditional = !runs && frame.is_conditional};
         run_steps(inner, target.function->body);
         unit.outcome = inner.outcome;
-        unit.outcome.trouble |= troubles::other;
+        unit.outcome.raised |= exceptions::other;
         unit.is_running = false;
     }
     enter(frame, unit);
@@ -293,7 +293,7 @@ void ImportRun::watched_step(Frame& frame, const Step& step) {
     const bool is_attempted = frame.runs && !is_past_certain_;
     if (!unit.is_started || (is_attempted && !unit.is_attempted)) {
         unit = {.owner = &frame.module,
-                .outcome = {.trouble = troubles::other},
+                .outcome = {.raised = exceptions::other},
                 .is_started = true,
                 .is_attempted = is_attempted,
                 .order = ++clock_};

@@ -47,7 +47,7 @@ ImportRun::Module* ImportRun::locate(const std::string& name, const Module* pare
 
 ImportRun::Module* ImportRun::import_dotted(Frame& frame, const std::string& name) {
     if (name.empty() || name.size() > longest_module_name) {
-        frame.outcome.trouble |= troubles::load;
+        frame.outcome.raised |= exceptions::load;
         return nullptr;
     }
     Module* module = nullptr;
@@ -93,15 +93,15 @@ void ImportRun::start(Frame& frame, Module& module) {
         started_.push_back(&module);
         Frame inner{.module = module, .unit = unit};
         if (module.found.kind == FoundKind::extension || module.found.kind == FoundKind::bytecode) {
-            inner.outcome.trouble = troubles::load;
+            inner.outcome.raised = exceptions::load;
         }
         run_steps(inner, module.steps);
         unit.outcome = inner.outcome;
         // The standard library's conditional imports of absent modules are those for other systems.
         if (finder_.is_standard(module.found.path) && !unit.outcome.lacks_module) {
-            unit.outcome.trouble &= ~troubles::absent;
+            unit.outcome.raised &= ~exceptions::absent;
         }
-        if (module.is_replaceable) unit.outcome = {.trouble = unit.outcome.trouble};
+        if (module.is_replaceable) unit.outcome = {.raised = unit.outcome.raised};
         unit.is_running = false;
         // A module that failed is not in sys.modules, and runs again when it is next imported.
         module.was_stopped = is_stopped(inner);
@@ -118,7 +118,7 @@ void ImportRun::start(Frame& frame, Module& module) {
 void ImportRun::enter(Frame& frame, Unit& unit) {
     if (unit.is_running) return;  // a circular import gets the unfinished module, and cannot fail
     frame.unit.edges.push_back({&unit, frame.runs});
-    frame.outcome.trouble |= unit.outcome.trouble & troubles::all;
+    frame.outcome.raised |= unit.outcome.raised & exceptions::all;
     frame.outcome.lacks_module |= frame.runs && unit.outcome.lacks_module;
     frame.outcome.may_exit |= unit.outcome.may_exit;
     if (frame.outcome.may_exit) frame.runs = false;

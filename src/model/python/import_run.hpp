@@ -69,7 +69,7 @@ private:
 
     /// What may come out of running some code.
     struct Outcome {
-        Trouble trouble = 0;
+        Exceptions raised = 0;
         /// It surely ends in ModuleNotFoundError.
         bool lacks_module = false;
         bool may_exit = false;
@@ -219,7 +219,7 @@ private:
     static void doubt_bindings(Frame& frame, const Steps& steps);
     void run_choice(Frame& frame, const Step& choice);
     void run_attempt(Frame& frame, const Step& attempt);
-    void run_guarded(Frame& frame, const Steps& body, Trouble swallowed);
+    void run_guarded(Frame& frame, const Steps& body, Exceptions swallowed);
     bool is_stopped(const Frame& frame) const { return frame.outcome.lacks_module && catching_absence_ > 0; }
 
     std::set<std::string_view> own_packages() const;

@@ -53,7 +53,7 @@ enum class Op : char {
     probe = 'p',
     /// Cython's `cdef class`.
     extension_type = 'k',
-    /// One digit of `Trouble`. An exit with a failing status counts too.
+    /// One digit of `Exceptions`. An exit with a failing status counts too.
     raise = 'r',
     /// An exit that may be a success, or an exec.
     exit = 'q',
@@ -76,7 +76,7 @@ enum class Op : char {
     /// Holds the `guarded` body, then any `handler`, `otherwise` and `finally`.
     attempt = 'T',
     guarded = 'G',
-    /// The `Trouble` that it catches.
+    /// The `Exceptions` that it catches.
     handler = 'X',
     otherwise = 'E',
     finally = 'F',
@@ -87,17 +87,17 @@ enum class Op : char {
 };
 
 /// Kinds of exception, as bits.
-using Trouble = unsigned;
-namespace troubles {
+using Exceptions = unsigned;
+namespace exceptions {
 /// ModuleNotFoundError.
-constexpr Trouble absent = 1;
+constexpr Exceptions absent = 1;
 /// Any other ImportError, such as that of an extension module that cannot be loaded.
-constexpr Trouble load = 2;
-constexpr Trouble other = 4;
-constexpr Trouble all = absent | load | other;
+constexpr Exceptions load = 2;
+constexpr Exceptions other = 4;
+constexpr Exceptions all = absent | load | other;
 /// From an `Op::opaque`, which any handler may catch.
-constexpr Trouble unknown = 8;
-}  // namespace troubles
+constexpr Exceptions unknown = 8;
+}  // namespace exceptions
 
 namespace call_traits {
 constexpr char exact = 'x';

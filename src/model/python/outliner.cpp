@@ -11,19 +11,19 @@ namespace {
 
 constexpr std::size_t longest_preamble = 16 << 10;
 
-Trouble caught_by(Tokens header) {
-    Trouble caught = header.size() == 1 ? troubles::all : 0;
+Exceptions caught_by(Tokens header) {
+    Exceptions caught = header.size() == 1 ? exceptions::all : 0;
     for (const std::string_view token : header.subspan(1)) {
         const std::string_view name = last_part(token);
         if (name == "as") break;
         if (has("(),*", name) || name == "KeyboardInterrupt") continue;
         if (name == "ModuleNotFoundError") {
-            caught |= troubles::absent;
+            caught |= exceptions::absent;
         } else if (name == "ImportError") {
-            caught |= troubles::absent | troubles::load;
+            caught |= exceptions::absent | exceptions::load;
         } else {
             // Any other name may be a base class, or a variable that holds one.
-            caught |= name.ends_with("Error") || name.ends_with("Warning") ? troubles::other : troubles::all;
+            caught |= name.ends_with("Error") || name.ends_with("Warning") ? exceptions::other : exceptions::all;
         }
     }
     return caught;
@@ -266,7 +266,7 @@ void Outliner::context(const SourceLine& header) {
     emit(Op::opaque);
     block(header.indent);
     emit(Op::end);
-    emit(Op::handler, std::to_string(troubles::all));
+    emit(Op::handler, std::to_string(exceptions::all));
     emit(Op::end);
     close(mark);
 }

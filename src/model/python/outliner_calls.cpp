@@ -169,7 +169,7 @@ void Outliner::exit_call(Tokens arguments) {
     const bool is_number =
         arguments.size() <= 2 && !arguments.empty() && parse_number(arguments.back()).value_or(0) != 0;
     if ((is_message || is_number) && !contains(arguments, "if")) {
-        emit(Op::raise, std::to_string(troubles::other));
+        emit(Op::raise, std::to_string(exceptions::other));
     } else {
         emit(Op::exit);
     }

@@ -12,10 +12,10 @@ namespace {
 constexpr std::size_t longest_statement = 1000;
 constexpr std::size_t most_remembered_names = 256;
 
-Trouble raised_by(Tokens tokens) {
+Exceptions raised_by(Tokens tokens) {
     if (tokens.size() < 2) return 0;
-    if (tokens[1] == "ModuleNotFoundError") return troubles::absent;
-    return tokens[1] == "ImportError" ? troubles::load : troubles::other;
+    if (tokens[1] == "ModuleNotFoundError") return exceptions::absent;
+    return tokens[1] == "ImportError" ? exceptions::load : exceptions::other;
 }
 
 }  // namespace

@@ -139,7 +139,7 @@ void Shell::run_source(const Strings& arguments) {
     if (is_known(path) && context_.tree.exists(path) && !context_.tree.is_file(path)) return;
     // A file that is absent may be mounted, and one that was written holds what it was given.
     if (!context_.tree.is_file(path)) context_.note_absent_input(settings_.script, path);
-    if (!context_.tree.is_file(path) || context_.written.contains(path)) return doubt_all();
+    if (!context_.tree.is_file(path) || context_.written.contains(path)) return mark_all_unclear();
     ShellState without = is_guess(arguments.front()) ? copy_state() : ShellState();
     source(path, {arguments.begin() + 1, arguments.end()});
     merge_into(state_, std::move(without));

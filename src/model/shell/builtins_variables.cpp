@@ -52,7 +52,7 @@ void Shell::declare(const Strings& command, const std::vector<ShellAssignment>& 
     for (const std::string& word : std::span(command).subspan(1)) {
         const std::string name = without_guess(before(word, "="));
         if (word.starts_with('-')) flags += word;
-        if (has(name, unknown_text)) doubt_all();  // export $(tool)
+        if (has(name, unknown_text)) mark_all_unclear();  // export $(tool)
         // `export $(cat .env)`, where the file names no variable that steers loading.
         if (has(name, hidden_text) && !is_evaluating_ && state_.unclear_script.empty()) {
             state_.unclear_script = script_title(settings_.script);

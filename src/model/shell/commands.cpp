@@ -108,7 +108,7 @@ void Shell::dispatch(Strings command, const ShellCommand& syntax, bool sees_func
         call_function(command);
     } else if (!run_builtin(command, syntax)) {
         if (is_evaluating_ && has(name, unknown_text)) {
-            doubt_all();
+            mark_all_unclear();
         } else {
             run_program(std::move(command), false);
         }

@@ -60,7 +60,7 @@ void Shell::run_compound(const ShellCommand& command) {
         if (!is_evaluating_) {
             context_.skip(settings_.script, "its syntax is wrong, too deeply nested or not sh's or bash's");
         }
-        return doubt_all();
+        return mark_all_unclear();
     default: return run_sequence(command);
     }
     check_status();

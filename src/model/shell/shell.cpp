@@ -63,12 +63,12 @@ void Shell::source(const std::string& path, const Strings& arguments) {
     std::string outer = std::exchange(settings_.script, path);
     Strings outer_arguments = arguments.empty() ? Strings() : std::exchange(state_.arguments, arguments);
     state_.status = {};
-    text ? run_until_return(*text) : doubt_all();
+    text ? run_until_return(*text) : mark_all_unclear();
     if (!arguments.empty()) state_.arguments = std::move(outer_arguments);
     settings_.script = std::move(outer);
 }
 
-void Shell::doubt_all() {
+void Shell::mark_all_unclear() {
     if (state_.unclear_script.empty()) state_.unclear_script = script_title(settings_.script);
     for (const std::string& name : context_.steering) {
         if (!is_variable_name(name)) continue;

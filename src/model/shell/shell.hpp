@@ -33,7 +33,7 @@ public:
     Strings set_options(const Strings& arguments);
     void assign(const std::string& name, std::string value, bool exports = false);
     /// Says that something may have set any variable.
-    void doubt_all();
+    void mark_all_unclear();
     /// Ends the shell, and leaves `state` as it is at its exit.
     CallOutcome finish();
     /// After `finish`: whether every way through the script ended in a failure.

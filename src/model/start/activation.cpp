@@ -49,7 +49,7 @@ void Launcher::activate_conda(Shell& shell, const std::string& name_or_prefix) {
     if (prefix.empty() || !tree.exists(prefix + "/conda-meta")) {
         // It may be mounted, or made by the script.
         if (name_or_prefix.empty() || name_or_prefix == "base") return;
-        shell.doubt_all();
+        shell.mark_all_unclear();
         note_writing(current_script, "the activation of an environment that is absent", {"/"}, Unknown::Effect::adds);
         return;
     }

@@ -53,7 +53,7 @@ Start Launcher::launch(const Strings& command) {
     const ProgramCall call{.arguments = command, .process = process_, .is_last = true};
     Trace trace;
     if (!process_.user.is_known) {
-        add_obstacle({.kind = Obstacle::Kind::user_absent, .command = image_.user}, call, trace);
+        add_failure({.kind = StartFailure::Kind::user_absent, .command = image_.user}, call, trace);
     }
     try {
         const ExitStatus status = run_program(call).status;
@@ -63,7 +63,7 @@ Start Launcher::launch(const Strings& command) {
         renew_work();
         note({.what = "what " + script_title(current_script) + " does: " + limit.what(), .hides_application = true});
         Shell shell(*this, call.process, {.script = current_script});
-        shell.doubt_all();
+        shell.mark_all_unclear();
         steps_.push_back({Role::unknown, {}, shell.state(), true});
     }
     return result(trace);
@@ -79,14 +79,14 @@ CallOutcome Launcher::run_program(ProgramCall call) {
     if (call.arguments.empty()) return {};
     call.is_last = call.is_last && is_in_last_;
     Trace events;
-    const std::size_t earlier_obstacles = obstacles_.size();
+    const std::size_t earlier_failures = failures_.size();
     CallOutcome outcome = follow(std::move(call), "", events);
     outcome.status.causes.add(events);
-    // A script is followed past an obstacle, but its success is then in doubt.
-    const auto stops_it = [&](const FoundObstacle& one) {
-        return one.obstacle.is_fatal && events.vital.contains(one.event);
+    // A script is followed past a failure, but its success is then in doubt.
+    const auto stops_it = [&](const FoundFailure& one) {
+        return one.failure.is_fatal && events.vital.contains(one.event);
     };
-    if (outcome.status.code == 0 && std::ranges::any_of(std::span(obstacles_).subspan(earlier_obstacles), stops_it)) {
+    if (outcome.status.code == 0 && std::ranges::any_of(std::span(failures_).subspan(earlier_failures), stops_it)) {
         outcome.status.code.reset();
         outcome.status.is_expected = true;
     }
@@ -108,7 +108,7 @@ CallOutcome Launcher::follow(ProgramCall call, const std::string& interpreted, T
 
     Trace own;
     const std::string path = locate(call, interpreted, own);
-    if (!has(name, "/") && !is_known(call.process.get("PATH")) && !is_chore(name) && has_namesake(*this, path)) {
+    if (!has(name, "/") && !is_known(call.process.get("PATH")) && !is_utility(name) && has_namesake(*this, path)) {
         is_sure = false;
     }
     CallOutcome outcome = run_file(std::move(call), path, interpreted, own);
@@ -123,18 +123,18 @@ CallOutcome Launcher::run_file(ProgramCall call, const std::string& path, const 
     const std::string name = base_name(path.empty() ? call.arguments.front() : path);
     const std::string_view text = tree.text(path);
     // An image's own `/app/test` is no standard tool.
-    const bool is_own = !path.empty() && !dir_name(path).ends_with("bin") && is_chore(name);
+    const bool is_own = !path.empty() && !dir_name(path).ends_with("bin") && is_utility(name);
     const bool may_be_script = path.ends_with(".sh") || (!tree.find(path).elf() && !path.ends_with(".py"));
     if (may_be_script && is_mounted(path)) return run_mounted_script(call, path);
     const bool may_be_tool = interpreted.empty() && !is_own;
     if (std::optional<CallOutcome> known = may_be_tool ? predict_output(*this, call, path) : std::nullopt) {
-        record(Role::chore, call, path, events);
+        record(Role::utility, call, path, events);
         return std::move(*known);
     }
     if (is_shell_name(name)) return run_shell(call, path, events);
     const bool is_system_script =
         !call.is_last && matches_any({"/etc/init.d/*", "/sbin/*", "/usr/sbin/*"}, path) && !text.empty();
-    if ((is_chore(name) && !is_own) || is_system_script) return record(Role::chore, call, path, events);
+    if ((is_utility(name) && !is_own) || is_system_script) return record(Role::utility, call, path, events);
     if (has(path, "pyenv/shims/")) {
         call.arguments.front() = behind_shim(*this, path);
         return follow(std::move(call), interpreted, events);
@@ -161,14 +161,14 @@ CallOutcome Launcher::run_script(ProgramCall call, const std::string& path, Trac
     Strings through = words(line);
     if (through.empty()) {
         // Shells and most wrappers fall back on sh. An engine does not.
-        if (depth <= 2) add_obstacle({Obstacle::Kind::no_interpreter_line, path, path}, call, events);
+        if (depth <= 2) add_failure({StartFailure::Kind::no_interpreter_line, path, path}, call, events);
         through = {tree.exists("/bin/bash") ? "/bin/bash" : "/bin/sh"};
     }
     const bool uses_env = base_name(through.front()) == "env" && through.size() > 1;
     if (line.ends_with('\r') && (through.size() == 1 || uses_env || is_shell_name(base_name(through.front())))) {
-        add_obstacle(
-            {.kind = Obstacle::Kind::carriage_return, .command = path, .path = path, .found = join(through, " ")}, call,
-            events);
+        add_failure(
+            {.kind = StartFailure::Kind::carriage_return, .command = path, .path = path, .found = join(through, " ")},
+            call, events);
     }
     if (through.front().starts_with("./python")) {
         through.front() = join_path(dir_name(tree.real_path(path)), base_name(through.front()));
@@ -215,15 +215,15 @@ CallOutcome Launcher::record(Role role, const ProgramCall& call, const std::stri
         const std::string plain = replace_all(without_guess(word), ":" + std::string(hidden_text), ":_");
         const std::string shown = is_spelled_out(plain) ? plain : "";
         step.arguments.push_back(step.arguments.empty() ? path : shown);
-        if (role != Role::chore) key += "\n" + step.arguments.back();
+        if (role != Role::utility) key += "\n" + step.arguments.back();
     }
     for (const char* variable : {"LD_LIBRARY_PATH", "LD_PRELOAD"}) key += "\n" + call.process.get(variable);
     const std::size_t known_events = events_.size();
     step.event = event_for(key);
     step.serial = ++serial;
     if (is_sure) events.add({{step.event}, {step.event}});
-    if (role != Role::chore) check_preloads(call, events);
-    if (role != Role::chore || call.is_last || static_cast<std::size_t>(step.event) > known_events) {
+    if (role != Role::utility) check_preloads(call, events);
+    if (role != Role::utility || call.is_last || static_cast<std::size_t>(step.event) > known_events) {
         spend(ShellState{call.process}.weight() + key.size() / 16);
         steps_.push_back(std::move(step));
     }
@@ -231,7 +231,7 @@ CallOutcome Launcher::record(Role role, const ProgramCall& call, const std::stri
     const bool is_absent = !tree.is_file(path) && !is_runtime_program(name) && call.process.unclear_script.empty() &&
                            is_known(call.process.get("PATH")) &&
                            std::ranges::none_of(places_of(call.arguments.front(), call.process), may_be_made);
-    if (role == Role::chore || role == Role::program) note_effects(call, path, role);
+    if (role == Role::utility || role == Role::program) note_effects(call, path, role);
     return {{is_absent ? std::optional(127) : std::nullopt, !is_question(name)}, std::string(unknown_text)};
 }
 

@@ -22,7 +22,7 @@ public:
     bool emulate(Shell& shell, const Strings& command) override;
 
 private:
-    enum class Role : std::uint8_t { wrapper, chore, program, terminal, unknown };
+    enum class Role : std::uint8_t { wrapper, utility, program, terminal, unknown };
 
     /// A command that may run.
     struct Step {
@@ -36,8 +36,8 @@ private:
         int event = 0;
         int serial = 0;
     };
-    struct FoundObstacle {
-        Obstacle obstacle;
+    struct FoundFailure {
+        StartFailure failure;
         int event = 0;
         /// It belongs to this step, or else to one that came from it.
         std::size_t step = 0;
@@ -67,14 +67,14 @@ private:
     /// The file that would be run, or that was meant to be. Empty if there is none.
     std::string locate(const ProgramCall& call, const std::string& interpreted, Trace& events);
     bool is_foreign(const ElfFacts* elf) const;
-    std::optional<Obstacle> check_file(const std::string& path, const ProgramCall& call) const;
+    std::optional<StartFailure> check_file(const std::string& path, const ProgramCall& call) const;
     void check_operand(const std::string& name, const ProgramCall& call, Trace& events);
     void check_python(const std::string& path, const ProgramCall& call, Trace& events);
     void check_preloads(const ProgramCall& call, Trace& events);
-    void add_obstacle(Obstacle obstacle, const ProgramCall& call, Trace& events);
+    void add_failure(StartFailure failure, const ProgramCall& call, Trace& events);
     /// Where a command of this name would be found.
     static Strings places_of(const std::string& name, const Process& process);
-    Evidence evidence_for(const Obstacle& obstacle, const Process& process) const;
+    Evidence evidence_for(const StartFailure& failure, const Process& process) const;
 
     // launcher_shells.cpp
     CallOutcome run_shell(const ProgramCall& call, const std::string& path, Trace& events);
@@ -104,7 +104,7 @@ private:
     /// As the engine starts it, and then as the last shell left it.
     Process process_;
     std::vector<Step> steps_;
-    std::vector<FoundObstacle> obstacles_;
+    std::vector<FoundFailure> failures_;
     std::map<std::string, int> events_;
     std::optional<Strings> conda_roots_;
     std::optional<Strings> ldconfig_directories_;

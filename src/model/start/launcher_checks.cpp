@@ -12,7 +12,7 @@
 namespace imgcheck {
 namespace {
 
-using Kind = Obstacle::Kind;
+using Kind = StartFailure::Kind;
 
 /// The absent path at which a chain of links ends.
 std::string dangling_target(const FileTree& tree, std::string path) {
@@ -66,21 +66,21 @@ bool Launcher::is_foreign(const ElfFacts* elf) const {
            elf->machine != machine_of_architecture(image_.architecture);
 }
 
-std::optional<Obstacle> Launcher::check_file(const std::string& path, const ProgramCall& call) const {
+std::optional<StartFailure> Launcher::check_file(const std::string& path, const ProgramCall& call) const {
     const std::string& name = call.arguments.front();
     const Lookup file = tree.find(path);
     if (!file) {
         const std::string target = tree.entry(path) ? dangling_target(tree, path) : "";
         const std::string venv = environment_of(tree, path);
-        if (!venv.empty() && !target.empty()) return Obstacle{Kind::venv_interpreter_absent, name, venv, target};
-        return Obstacle{Kind::command_absent, name, path, target};
+        if (!venv.empty() && !target.empty()) return StartFailure{Kind::venv_interpreter_absent, name, venv, target};
+        return StartFailure{Kind::command_absent, name, path, target};
     }
-    if (!tree.is_executable(path)) return Obstacle{Kind::not_executable, name, file.real_path};
+    if (!tree.is_executable(path)) return StartFailure{Kind::not_executable, name, file.real_path};
     const std::string denied = denied_on_way(tree, has(name, "/") ? name : path, call.process, Permission::execute);
-    if (!denied.empty()) return Obstacle{Kind::permission_denied, name, denied, file.real_path};
+    if (!denied.empty()) return StartFailure{Kind::permission_denied, name, denied, file.real_path};
     if (const ElfFacts* elf = file.elf(); is_foreign(elf)) {
-        return Obstacle{Kind::wrong_architecture, name, file.real_path, machine_name(elf->machine),
-                        image_.architecture};
+        return StartFailure{Kind::wrong_architecture, name, file.real_path, machine_name(elf->machine),
+                            image_.architecture};
     }
     return std::nullopt;
 }
@@ -97,19 +97,19 @@ std::string Launcher::locate(const ProgramCall& call, const std::string& interpr
     if (is_runtime_program(base_name(name))) return found;
     const bool falls_back = !found.empty() && found != meant;
     if (falls_back && environment_of(tree, meant).empty()) meant = found;
-    std::optional<Obstacle> obstacle = check_file(meant, call);
-    if (obstacle && obstacle->path.empty()) {
-        obstacle->wanted = without_guess(call.process.get("PATH"));
-        if (!call.is_captured) obstacle->found = likely_meant(*this, name, call.process);
+    std::optional<StartFailure> failure = check_file(meant, call);
+    if (failure && failure->path.empty()) {
+        failure->wanted = without_guess(call.process.get("PATH"));
+        if (!call.is_captured) failure->found = likely_meant(*this, name, call.process);
     }
-    if (obstacle && falls_back && meant != found) obstacle->replacement = found;
-    if (obstacle && !interpreted.empty()) {
-        if (obstacle->kind == Kind::command_absent) {
-            obstacle = {Kind::interpreter_absent, name, obstacle->path.empty() ? name : meant, obstacle->found};
+    if (failure && falls_back && meant != found) failure->replacement = found;
+    if (failure && !interpreted.empty()) {
+        if (failure->kind == Kind::command_absent) {
+            failure = {Kind::interpreter_absent, name, failure->path.empty() ? name : meant, failure->found};
         }
-        obstacle->command = interpreted;
+        failure->command = interpreted;
     }
-    if (obstacle) add_obstacle(std::move(*obstacle), call, events);
+    if (failure) add_failure(std::move(*failure), call, events);
     return found.empty() ? meant : found;
 }
 
@@ -118,9 +118,9 @@ void Launcher::check_operand(const std::string& name, const ProgramCall& call, T
     if (!is_known(name) || !is_known(name.starts_with('/') ? name : call.process.directory)) return;
     const std::string denied = denied_on_way(tree, name, call.process, Permission::read);
     if (!tree.exists(path)) {
-        add_obstacle({Kind::script_absent, name, path}, call, events);
+        add_failure({Kind::script_absent, name, path}, call, events);
     } else if (!denied.empty()) {
-        add_obstacle({Kind::permission_denied, name, denied, tree.real_path(path)}, call, events);
+        add_failure({Kind::permission_denied, name, denied, tree.real_path(path)}, call, events);
     }
 }
 
@@ -142,8 +142,8 @@ void Launcher::check_python(const std::string& path, const ProgramCall& call, Tr
     if (others.empty()) return;
     const std::string wanted(after(base_name(dir_name(dir_name(others.front()))), "python"));
     if (Version::parse(wanted).first(2) == version.first(2)) return;
-    add_obstacle({Kind::venv_of_other_version, call.arguments.front(), venv, version.first(2).text(), wanted}, call,
-                 events);
+    add_failure({Kind::venv_of_other_version, call.arguments.front(), venv, version.first(2).text(), wanted}, call,
+                events);
 }
 
 void Launcher::check_preloads(const ProgramCall& call, Trace& events) {
@@ -151,8 +151,8 @@ void Launcher::check_preloads(const ProgramCall& call, Trace& events) {
     for (const std::string& entry : is_known(list) ? words(list, ": ") : Strings()) {
         // The loader searches for a bare name, and fills in `$LIB`.
         if (!has(entry, "/") || has(entry, "$") || tree.exists(absolute_path(call.process, entry))) continue;
-        add_obstacle({.kind = Kind::preload_absent, .path = absolute_path(call.process, entry), .is_fatal = false},
-                     call, events);
+        add_failure({.kind = Kind::preload_absent, .path = absolute_path(call.process, entry), .is_fatal = false}, call,
+                    events);
     }
 }
 
@@ -163,54 +163,53 @@ Strings Launcher::places_of(const std::string& name, const Process& process) {
     return places;
 }
 
-Evidence Launcher::evidence_for(const Obstacle& obstacle, const Process& process) const {
+Evidence Launcher::evidence_for(const StartFailure& failure, const Process& process) const {
     Evidence evidence{.moment = {.step = serial}};
-    if (obstacle.kind == Kind::user_absent) return {.read = {"/etc/passwd", "/etc/group"}};
-    if (obstacle.kind == Kind::interpreter_absent) evidence.read = {obstacle.command};
+    if (failure.kind == Kind::user_absent) return {.read = {"/etc/passwd", "/etc/group"}};
+    if (failure.kind == Kind::interpreter_absent) evidence.read = {failure.command};
     if (!contains(std::vector{Kind::command_absent, Kind::script_absent, Kind::interpreter_absent,
                               Kind::venv_interpreter_absent, Kind::preload_absent},
-                  obstacle.kind)) {
-        evidence.read = {obstacle.path};
-        if (obstacle.found.starts_with('/')) evidence.read.push_back(obstacle.found);
+                  failure.kind)) {
+        evidence.read = {failure.path};
+        if (failure.found.starts_with('/')) evidence.read.push_back(failure.found);
         return evidence;
     }
-    const std::string& name = obstacle.path.empty() ? obstacle.command : obstacle.path;
+    const std::string& name = failure.path.empty() ? failure.command : failure.path;
     evidence.absent = places_of(name, process);
-    if (obstacle.kind == Kind::venv_interpreter_absent) evidence.absent = {name + "/bin/python"};
+    if (failure.kind == Kind::venv_interpreter_absent) evidence.absent = {name + "/bin/python"};
     if (!has(name, "/")) {
         evidence.names = {name};
         // A script that was not followed may also have defined a function of that name.
         const bool may_be_elsewhere = !process.unclear_script.empty() || !is_known(process.get("PATH"));
-        (may_be_elsewhere || !obstacle.found.empty() ? evidence.variables : evidence.searches).emplace_back("PATH");
-    } else if (obstacle.found.starts_with('/')) {
-        evidence.absent.push_back(obstacle.found);
+        (may_be_elsewhere || !failure.found.empty() ? evidence.variables : evidence.searches).emplace_back("PATH");
+    } else if (failure.found.starts_with('/')) {
+        evidence.absent.push_back(failure.found);
     }
     for (const std::string& path : evidence.absent) {
         // NVIDIA's runtime puts only its own programs there.
         if (!is_within(path, "/usr/local/nvidia") && is_supplied_at_run_time(path)) evidence.mount_point = path;
     }
-    const bool is_script = obstacle.kind == Kind::script_absent ||
-                           (obstacle.kind == Kind::command_absent && matches_any({"*.sh", "*.py"}, obstacle.path));
+    const bool is_script = failure.kind == Kind::script_absent ||
+                           (failure.kind == Kind::command_absent && matches_any({"*.sh", "*.py"}, failure.path));
     // `./train`, in a working directory that is there to be mounted over.
     const Node* here = tree.find(without_guess(process.directory)).node;
-    const bool awaits_mount = has(name, "/") && !obstacle.command.starts_with('/') && (!here || here->children.empty());
-    if (is_script || awaits_mount) evidence.mount_point = obstacle.path;
+    const bool awaits_mount = has(name, "/") && !failure.command.starts_with('/') && (!here || here->children.empty());
+    if (is_script || awaits_mount) evidence.mount_point = failure.path;
     return evidence;
 }
 
-void Launcher::add_obstacle(Obstacle obstacle, const ProgramCall& call, Trace& events) {
+void Launcher::add_failure(StartFailure failure, const ProgramCall& call, Trace& events) {
     // `chmod +x run.sh && ./run.sh`
-    const bool is_of_mode = obstacle.kind == Kind::not_executable || obstacle.kind == Kind::permission_denied;
-    if (is_of_mode && is_reassigned(obstacle.path)) return;
-    if ((is_of_mode || obstacle.kind == Kind::carriage_return) && written.contains(obstacle.path)) return;
-    obstacle.evidence = evidence_for(obstacle, call.process);
-    obstacle.script = call.script;
-    obstacle.user = call.process.user;
-    const int event =
-        event_for(fmt::format("{} {} {}", static_cast<int>(obstacle.kind), obstacle.command, obstacle.path));
+    const bool is_of_mode = failure.kind == Kind::not_executable || failure.kind == Kind::permission_denied;
+    if (is_of_mode && is_reassigned(failure.path)) return;
+    if ((is_of_mode || failure.kind == Kind::carriage_return) && written.contains(failure.path)) return;
+    failure.evidence = evidence_for(failure, call.process);
+    failure.script = call.script;
+    failure.user = call.process.user;
+    const int event = event_for(fmt::format("{} {} {}", static_cast<int>(failure.kind), failure.command, failure.path));
     events.add({{event}, {event}});
-    spend(shell_limits::command_cost + (obstacle.wanted.size() + obstacle.command.size()) / 16);
-    obstacles_.push_back({std::move(obstacle), event, steps_.size(), call.is_captured});
+    spend(shell_limits::command_cost + (failure.wanted.size() + failure.command.size()) / 16);
+    failures_.push_back({std::move(failure), event, steps_.size(), call.is_captured});
 }
 
 }  // namespace imgcheck

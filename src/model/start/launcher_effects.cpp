@@ -111,7 +111,7 @@ void Launcher::note_effects(const ProgramCall& call, const std::string& path, Ro
     if (const Installer installer = installer_of(call.arguments); installer != Installer::none) {
         return note_installer(call, installer);
     }
-    if (role == Role::chore) return note_utility(call);
+    if (role == Role::utility) return note_utility(call);
     if (call.is_captured) return;
     Strings paths = named_paths(tree, call);
     // A program of the application may write beside itself, and a tool where it is told to build.
@@ -168,7 +168,7 @@ void Launcher::note_utility(const ProgramCall& call) {
     if (name == "ldconfig") return note_ldconfig(call);
     if (name == "find" || name == "xargs") {
         const ShellDepth level(*this);
-        return note_effects({inner_command(name, command), call.process, {}, call.script}, "", Role::chore);
+        return note_effects({inner_command(name, command), call.process, {}, call.script}, "", Role::utility);
     }
     const auto edits_in_place = [](const std::string& word) {
         return matches_any({"-i*", "-[Ern]i", "--in-place*"}, word);

@@ -22,11 +22,11 @@ Unknown unclear_variable(const std::string& name, const std::string& script, con
 
 }  // namespace
 
-// What replaces the container's own process, or else the last that is more than a chore.
+// What replaces the container's own process, or else the last that is more than a utility.
 const Launcher::Step* Launcher::main_step() const {
     const auto rank = [](const Step& step) {
         if (step.is_captured || step.role == Role::wrapper) return 0;
-        if (step.role == Role::chore) return step.is_last ? 1 : 0;
+        if (step.role == Role::utility) return step.is_last ? 1 : 0;
         return (step.is_last ? 4 : 2) + (step.role == Role::unknown ? 0 : 1);
     };
     const Step* main = nullptr;
@@ -71,7 +71,7 @@ void Launcher::note_lost_way(const Step* main, Start& start) const {
             {.what = "the programs that the supervisor starts", .hides_application = true, .settled_by = name_it});
     }
     // A script that was only partly read may well have a main command that was not seen.
-    const bool is_lost = main && main->role != Role::chore ? main->role == Role::unknown : skips > 0;
+    const bool is_lost = main && main->role != Role::utility ? main->role == Role::unknown : skips > 0;
     if (!is_lost || std::ranges::any_of(start.unknowns, &Unknown::hides_application)) return;
     start.unknowns.push_back({.what = fmt::format("which program {} starts", script_title(main ? main->script : "")),
                               .is_routine = true,
@@ -84,7 +84,7 @@ Start Launcher::result(const Trace& trace) {
     const Process& last = main ? main->process : process_;
     Start start{.environment = last.environment(), .unknowns = unknowns, .ldconfig_directories = ldconfig_directories_};
     const bool ends_idle =
-        std::ranges::any_of(steps_, [](const Step& one) { return one.is_last && one.role == Role::chore; });
+        std::ranges::any_of(steps_, [](const Step& one) { return one.is_last && one.role == Role::utility; });
     start.is_open_ended = !main || main->role != Role::program || (ends_idle && !main->is_last);
     for (const auto& [name, variable] : last.variables) {
         if (!variable.set_by.empty() && is_known(last.get(name))) start.set_by[name] = variable.set_by;
@@ -109,19 +109,19 @@ Start Launcher::result(const Trace& trace) {
     }
     if (main) add(*main);
 
-    std::ranges::stable_partition(obstacles_, std::logical_not(), &FoundObstacle::is_captured);
-    for (auto& [obstacle, event, step, is_captured] : obstacles_) {
+    std::ranges::stable_partition(failures_, std::logical_not(), &FoundFailure::is_captured);
+    for (auto& [failure, event, step, is_captured] : failures_) {
         if (is_captured && !trace.vital.contains(event)) continue;
         const bool is_of_main = main && !is_captured && step < steps_.size() && &steps_[step] == main;
         const bool is_reached = trace.reached.contains(event);
         // A script may well try an optional tool, and go on without it.
-        const bool is_of_chore = step < steps_.size() && steps_[step].role == Role::chore;
+        const bool is_of_utility = step < steps_.size() && steps_[step].role == Role::utility;
         const bool stops = trace.vital.contains(event) || (is_of_main && is_reached && main->is_last);
-        const bool matters = stops || is_of_main || (is_reached && !is_of_chore);
+        const bool matters = stops || is_of_main || (is_reached && !is_of_utility);
         if (!matters || !listed.insert(event).second) continue;
-        obstacle.is_in_branch = !is_reached;
-        obstacle.is_fatal = obstacle.is_fatal && (stops || (is_of_main && !start.is_open_ended));
-        start.obstacles.push_back(std::move(obstacle));
+        failure.is_in_branch = !is_reached;
+        failure.is_fatal = failure.is_fatal && (stops || (is_of_main && !start.is_open_ended));
+        start.failures.push_back(std::move(failure));
     }
     return start;
 }

@@ -112,7 +112,7 @@ CallOutcome Launcher::run_shell(const ProgramCall& call, const std::string& path
     } else if (has_file && tree.is_file(script)) {
         shell.source(script);
     } else if (has_file) {
-        shell.doubt_all();
+        shell.mark_all_unclear();
         lose_track({call.arguments, shell.state(), {}, call.script, call.is_last, call.is_captured});
     } else if (shell.state().is_live) {
         record(Role::terminal, {call.arguments, shell.state(), {}, call.script, call.is_last, call.is_captured}, path,
@@ -123,7 +123,7 @@ CallOutcome Launcher::run_shell(const ProgramCall& call, const std::string& path
     if (call.is_last) process_ = shell.state();
     if (shell.gave_up() && !call.is_captured && failed_script_.empty()) failed_script_ = script_title(script);
     if (has_file && skips > earlier_skips) guess_at_arguments(call, operands, earlier_steps);
-    // The shell has libraries of its own. It comes last, since an obstacle belongs to the step that follows it.
+    // The shell has libraries of its own. It comes last, since a failure belongs to the step that follows it.
     if (has_text || has_file) record(Role::wrapper, {{path}, call.process, {}, call.script}, path, events);
     if (!operands.empty() && is_guess(operands.front())) outcome.status.causes = {};
     return outcome;

@@ -20,7 +20,7 @@ bool changes_operands(std::string_view name) {
     return contains(names, name);
 }
 
-bool is_chore(std::string_view name) {
+bool is_utility(std::string_view name) {
     static const Strings names = words(
         "echo printf true cat head tail sed awk gawk mawk cut tr sort uniq wc seq date sleep dirname basename readlink "
         "realpath pwd uname hostname nproc printenv mktemp file du df free ps kill pkill killall less more tput stty "

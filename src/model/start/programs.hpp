@@ -7,10 +7,10 @@
 namespace imgcheck {
 
 /// A tool that scripts use along the way. It is never what an image is for, and never runs its arguments.
-bool is_chore(std::string_view name);
-/// A chore whose status is an answer, so that it is not expected to succeed.
+bool is_utility(std::string_view name);
+/// A utility whose status is an answer, so that it is not expected to succeed.
 bool is_question(std::string_view name);
-/// A chore that makes, changes or removes the files that it is given.
+/// A utility that makes, changes or removes the files that it is given.
 bool changes_operands(std::string_view name);
 /// A program that starts others which only its own configuration names.
 bool is_supervisor(const Strings& command);

@@ -24,7 +24,7 @@ Start own_start(const Image& image, const FileTree& tree, const Environment& env
     append(command, image.command);
     Launcher strict(image, tree, environment, variables);
     Start start = strict.launch(command);
-    const bool is_explained = std::ranges::any_of(start.obstacles, &Obstacle::is_fatal);
+    const bool is_explained = std::ranges::any_of(start.failures, &StartFailure::is_fatal);
     if (strict.failed_script().empty() || is_explained) return start;
 
     // Scripts check for the variables and mounts that `docker run` is to give, and stop without them.
@@ -32,8 +32,8 @@ Start own_start(const Image& image, const FileTree& tree, const Environment& env
     lenient.ignores_failure = true;
     start = lenient.launch(command);
     start.stopping_script = strict.failed_script();
-    for (Obstacle& obstacle : start.obstacles) {
-        if (!obstacle.evidence.absent.empty()) obstacle.evidence.mount_point = "it";
+    for (StartFailure& failure : start.failures) {
+        if (!failure.evidence.absent.empty()) failure.evidence.mount_point = "it";
     }
     return start;
 }
@@ -51,7 +51,7 @@ std::vector<Start> find_starts(const Image& image, const FileTree& tree, const E
     const auto add = [&](std::string manner, const Strings& command) {
         Start start = Launcher(image, tree, environment, variables).launch(command);
         start.manner = std::move(manner);
-        start.obstacles.clear();
+        start.failures.clear();
         if (std::ranges::none_of(starts, [&](const Start& known) { return loads_alike(known, start, variables); })) {
             starts.push_back(std::move(start));
         }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "source/image.hpp"
-#include "start/obstacle.hpp"
+#include "start/start_failure.hpp"
 
 namespace imgcheck {
 
@@ -47,7 +47,7 @@ struct Start {
     /// The files and directories that its scripts give another mode or owner.
     Strings reassigned_paths;
     /// Only the image's own start has any.
-    std::vector<Obstacle> obstacles;
+    std::vector<StartFailure> failures;
     /// The step of the main command, or one after all others if there is none.
     int main_step = INT_MAX;
 

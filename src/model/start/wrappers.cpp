@@ -202,7 +202,7 @@ std::optional<ProgramCall> Launcher::unwrap_unknown(ProgramCall call, const ElfF
         const ElfFacts* elf = tree.find(path).elf();
         const bool is_program = elf ? elf->is_program() && elf != wrapper && !has(base_name(path), ".so")
                                     : tree.text(path).starts_with("#!");
-        if (!is_program || !tree.is_executable(path) || is_chore(base_name(path))) continue;
+        if (!is_program || !tree.is_executable(path) || is_utility(base_name(path))) continue;
         // A bare word is more often a subcommand, as in `tool serve`, than a program that happens to have its name.
         const bool is_interpreter = is_python_name(base_name(path)) || is_shell_name(base_name(path));
         const bool is_evident = (is_interpreter && word + 1 != call.arguments.end()) || word[-1] == "--";

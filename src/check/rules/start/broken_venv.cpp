@@ -1,4 +1,4 @@
-#include "rules/start/obstacles.hpp"
+#include "rules/start/failures.hpp"
 
 namespace imgcheck {
 namespace {
@@ -13,24 +13,24 @@ Install the same version of Python at the same path in the final stage, or copy 
 )";
 
 Violations check_broken_venv(const Diagnosis& diagnosis) {
-    using enum Obstacle::Kind;
+    using enum StartFailure::Kind;
     Violations violations;
-    for (const Obstacle* obstacle : obstacles_of(diagnosis, {venv_interpreter_absent, venv_of_other_version})) {
-        const std::string& venv = obstacle->path;
-        if (obstacle->kind == venv_interpreter_absent) {
+    for (const StartFailure* failure : failures_of(diagnosis, {venv_interpreter_absent, venv_of_other_version})) {
+        const std::string& venv = failure->path;
+        if (failure->kind == venv_interpreter_absent) {
             const std::string cause =
-                fmt::format("the Python of {} is a link to {}, which is not in the image", venv, obstacle->found);
-            violations.push_back(violation_for(diagnosis.container, *obstacle, cause));
+                fmt::format("the Python of {} is a link to {}, which is not in the image", venv, failure->found);
+            violations.push_back(violation_for(diagnosis.container, *failure, cause));
             violations.back().help =
-                fmt::format("install or copy {} in the final stage, or make {} there", obstacle->found, venv);
+                fmt::format("install or copy {} in the final stage, or make {} there", failure->found, venv);
             continue;
         }
-        violations.push_back(violation_for(diagnosis.container, *obstacle, ""));
+        violations.push_back(violation_for(diagnosis.container, *failure, ""));
         violations.back().message =
             fmt::format("{} was made for Python {} and runs Python {}, so none of its packages can be imported", venv,
-                        obstacle->wanted, obstacle->found);
+                        failure->wanted, failure->found);
         violations.back().help = fmt::format("give the final stage Python {}, or make {} with Python {}",
-                                             obstacle->wanted, venv, obstacle->found);
+                                             failure->wanted, venv, failure->found);
     }
     return violations;
 }

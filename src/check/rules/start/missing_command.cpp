@@ -1,4 +1,4 @@
-#include "rules/start/obstacles.hpp"
+#include "rules/start/failures.hpp"
 #include "shell/kept_words.hpp"
 
 namespace imgcheck {
@@ -14,54 +14,54 @@ unless `--deployment` shows all the mounts.
 Install the program, put its directory on PATH, or name it by its whole path.
 )";
 
-std::string absence_of(const Obstacle& obstacle) {
-    if (obstacle.kind == Obstacle::Kind::interpreter_absent) {
-        return fmt::format("the `#!` line of {} names `{}`, which is not {}", obstacle.command, obstacle.path,
-                           has(obstacle.path, "/") ? "in the image" : "on PATH");
+std::string absence_of(const StartFailure& failure) {
+    if (failure.kind == StartFailure::Kind::interpreter_absent) {
+        return fmt::format("the `#!` line of {} names `{}`, which is not {}", failure.command, failure.path,
+                           has(failure.path, "/") ? "in the image" : "on PATH");
     }
-    if (obstacle.path.empty()) return fmt::format("`{}` is not on PATH", obstacle.command);
-    if (obstacle.found.empty()) return fmt::format("{} is not in the image", obstacle.path);
-    return fmt::format("{} is a link to {}, which is not in the image", obstacle.path, obstacle.found);
+    if (failure.path.empty()) return fmt::format("`{}` is not on PATH", failure.command);
+    if (failure.found.empty()) return fmt::format("{} is not in the image", failure.path);
+    return fmt::format("{} is a link to {}, which is not in the image", failure.path, failure.found);
 }
 
-std::string help_with_absence(const Obstacle& obstacle) {
-    const std::string name = base_name(obstacle.path.empty() ? obstacle.command : obstacle.path);
-    if (has(obstacle.path + obstacle.command, "=…"))
+std::string help_with_absence(const StartFailure& failure) {
+    const std::string name = base_name(failure.path.empty() ? failure.command : failure.path);
+    if (has(failure.path + failure.command, "=…"))
         return "only a shell reads `NAME=value` before a command: set the variable apart";
-    if (has(obstacle.path.empty() ? obstacle.command : obstacle.path, " "))
+    if (has(failure.path.empty() ? failure.command : failure.path, " "))
         return "give each word of the command a string of its own, or on a `#!` line use `env -S`";
-    if (has(obstacle.path, "/") && obstacle.found.empty()) {
-        return fmt::format("copy or install {}, or correct the path", obstacle.path);
+    if (has(failure.path, "/") && failure.found.empty()) {
+        return fmt::format("copy or install {}, or correct the path", failure.path);
     }
-    if (has(obstacle.path, "/")) return fmt::format("copy {} into the image too", obstacle.found);
+    if (has(failure.path, "/")) return fmt::format("copy {} into the image too", failure.found);
     if (name == "source") return "`source` is bash's: use `.`, or run the script with bash";
-    if (obstacle.found.empty()) return fmt::format("install `{}`, or add its directory to PATH", name);
-    if (base_name(obstacle.found) != name) {
-        return fmt::format("use `{}`, which the image has, or link `{}` to it", base_name(obstacle.found), name);
+    if (failure.found.empty()) return fmt::format("install `{}`, or add its directory to PATH", name);
+    if (base_name(failure.found) != name) {
+        return fmt::format("use `{}`, which the image has, or link `{}` to it", base_name(failure.found), name);
     }
-    return fmt::format("use {}, or add {} to PATH", obstacle.found, dir_name(obstacle.found));
+    return fmt::format("use {}, or add {} to PATH", failure.found, dir_name(failure.found));
 }
 
 /// A whole command line may have been taken for a name.
-Obstacle without_arguments(Obstacle obstacle) {
-    const bool is_of_interpreter = obstacle.kind == Obstacle::Kind::interpreter_absent;
-    if (!is_of_interpreter) obstacle.command = shown_command(obstacle.command);
-    if (!is_of_interpreter && !obstacle.path.empty()) obstacle.path = shown_command(obstacle.path);
-    if (!obstacle.evidence.mount_point.empty())
-        obstacle.evidence.mount_point = shown_command(obstacle.evidence.mount_point);
-    return obstacle;
+StartFailure without_arguments(StartFailure failure) {
+    const bool is_of_interpreter = failure.kind == StartFailure::Kind::interpreter_absent;
+    if (!is_of_interpreter) failure.command = shown_command(failure.command);
+    if (!is_of_interpreter && !failure.path.empty()) failure.path = shown_command(failure.path);
+    if (!failure.evidence.mount_point.empty())
+        failure.evidence.mount_point = shown_command(failure.evidence.mount_point);
+    return failure;
 }
 
-Violation violation_for_absence(const Container& container, const Obstacle& obstacle) {
-    const Obstacle shown = without_arguments(obstacle);
+Violation violation_for_absence(const Container& container, const StartFailure& failure) {
+    const StartFailure shown = without_arguments(failure);
     Violation violation = violation_for(container, shown, absence_of(shown));
-    violation.subject = obstacle.path.empty() ? obstacle.command : obstacle.path;
+    violation.subject = failure.path.empty() ? failure.command : failure.path;
     violation.help = help_with_absence(shown);
-    if (!obstacle.wanted.empty()) violation.notes.push_back("PATH is " + obstacle.wanted);
-    if (obstacle.kind == Obstacle::Kind::interpreter_absent)
-        violation.layer = container.tree.layer_of(obstacle.command);
+    if (!failure.wanted.empty()) violation.notes.push_back("PATH is " + failure.wanted);
+    if (failure.kind == StartFailure::Kind::interpreter_absent)
+        violation.layer = container.tree.layer_of(failure.command);
     for (const Removal& removal : container.tree.removals()) {
-        if (removal.replaced || (removal.path != obstacle.path && removal.path != obstacle.found)) continue;
+        if (removal.replaced || (removal.path != failure.path && removal.path != failure.found)) continue;
         violation.layer = removal.removed_in;
         violation.notes.push_back(
             fmt::format("{} was deleted ({})", removal.path, container.image.describe_layer(removal.removed_in)));
@@ -70,11 +70,11 @@ Violation violation_for_absence(const Container& container, const Obstacle& obst
 }
 
 Violations check_missing_command(const Diagnosis& diagnosis) {
-    using enum Obstacle::Kind;
+    using enum StartFailure::Kind;
     const Container& container = diagnosis.container;
     Violations violations;
-    for (const Obstacle* obstacle : obstacles_of(diagnosis, {command_absent, script_absent, interpreter_absent})) {
-        violations.push_back(violation_for_absence(container, *obstacle));
+    for (const StartFailure* failure : failures_of(diagnosis, {command_absent, script_absent, interpreter_absent})) {
+        violations.push_back(violation_for_absence(container, *failure));
     }
     // The script of a launcher such as torchrun.
     for (const PythonCommand& command : container.python_commands) {

@@ -1,4 +1,4 @@
-#include "rules/start/obstacles.hpp"
+#include "rules/start/failures.hpp"
 
 namespace imgcheck {
 namespace {
@@ -15,9 +15,9 @@ Install the library, or take it out of the variable.
 std::map<std::string, Evidence> absent_preloads(const Diagnosis& diagnosis) {
     const Container& container = diagnosis.container;
     std::map<std::string, Evidence> absent;
-    for (const Obstacle* obstacle : obstacles_of(diagnosis, {Obstacle::Kind::preload_absent})) {
-        if (!obstacle->is_in_branch && !container.system.tree.exists(obstacle->path)) {
-            absent.emplace(obstacle->path, obstacle->evidence);
+    for (const StartFailure* failure : failures_of(diagnosis, {StartFailure::Kind::preload_absent})) {
+        if (!failure->is_in_branch && !container.system.tree.exists(failure->path)) {
+            absent.emplace(failure->path, failure->evidence);
         }
     }
     for (const Run& run : container.runs) {

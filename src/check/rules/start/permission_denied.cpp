@@ -1,5 +1,5 @@
 #include "rules/grade.hpp"
-#include "rules/start/obstacles.hpp"
+#include "rules/start/failures.hpp"
 
 namespace imgcheck {
 namespace {
@@ -85,15 +85,15 @@ void account_for_added_groups(const Container& container, Violation& violation) 
 Violations check_permission_denied(const Diagnosis& diagnosis) {
     const Container& container = diagnosis.container;
     Violations violations;
-    for (const Obstacle* obstacle : obstacles_of(diagnosis, {Obstacle::Kind::user_absent})) {
-        const std::string cause = fmt::format("the user `{}` is not in /etc/passwd and /etc/group", obstacle->command);
-        violations.push_back(violation_for(container, *obstacle, cause));
+    for (const StartFailure* failure : failures_of(diagnosis, {StartFailure::Kind::user_absent})) {
+        const std::string cause = fmt::format("the user `{}` is not in /etc/passwd and /etc/group", failure->command);
+        violations.push_back(violation_for(container, *failure, cause));
         violations.back().help = "add it with `useradd`, or give USER a number";
     }
-    for (const Obstacle* obstacle : obstacles_of(diagnosis, {Obstacle::Kind::permission_denied})) {
-        const std::string cause = denial_of(container.tree, obstacle->user, obstacle->path, obstacle->found);
-        violations.push_back(violation_for(container, *obstacle, cause));
-        advise_access(container.tree, obstacle->path, violations.back());
+    for (const StartFailure* failure : failures_of(diagnosis, {StartFailure::Kind::permission_denied})) {
+        const std::string cause = denial_of(container.tree, failure->user, failure->path, failure->found);
+        violations.push_back(violation_for(container, *failure, cause));
+        advise_access(container.tree, failure->path, violations.back());
     }
     for (const Run& run : container.runs) {
         if (run.program.is_primary() && user_of(container.start, run.program).user != 0) {

@@ -1,4 +1,4 @@
-#include "rules/start/obstacles.hpp"
+#include "rules/start/failures.hpp"
 
 namespace imgcheck {
 namespace {
@@ -12,22 +12,22 @@ Copy the file with `COPY --chmod=755`, build it for the image's platform, or sav
 order mark. `*.sh text eol=lf` in .gitattributes keeps Git from converting it.
 )";
 
-Violation violation_for_unrunnable(const Container& container, const Obstacle& obstacle) {
-    const std::string& path = obstacle.path;
+Violation violation_for_unrunnable(const Container& container, const StartFailure& failure) {
+    const std::string& path = failure.path;
     const auto worded = [&](const std::string& cause, std::string help, std::string command = {}) {
-        Violation violation = violation_for(container, obstacle, cause);
+        Violation violation = violation_for(container, failure, cause);
         violation.help = std::move(help);
         violation.command = std::move(command);
         return violation;
     };
-    switch (obstacle.kind) {
-    case Obstacle::Kind::wrong_architecture:
-        return worded(fmt::format("{} is built for {} and the image is for {}", path, obstacle.found, obstacle.wanted),
-                      "build or download it for linux/" + obstacle.wanted);
-    case Obstacle::Kind::carriage_return:
+    switch (failure.kind) {
+    case StartFailure::Kind::wrong_architecture:
+        return worded(fmt::format("{} is built for {} and the image is for {}", path, failure.found, failure.wanted),
+                      "build or download it for linux/" + failure.wanted);
+    case StartFailure::Kind::carriage_return:
         return worded(fmt::format("the `#!` line of {} ends in a carriage return (CRLF)", path),
                       "save it with LF line endings", "sed -i 's/\\r$//' " + shell_quote(path));
-    case Obstacle::Kind::no_interpreter_line:
+    case StartFailure::Kind::no_interpreter_line:
         return worded(
             fmt::format("{} does not start with `#!`", path),
             "make `#!/bin/sh` or `#!/bin/bash` its very first characters, with no byte order mark before them");
@@ -38,11 +38,11 @@ Violation violation_for_unrunnable(const Container& container, const Obstacle& o
 }
 
 Violations check_unrunnable_command(const Diagnosis& diagnosis) {
-    using enum Obstacle::Kind;
+    using enum StartFailure::Kind;
     Violations violations;
-    for (const Obstacle* obstacle :
-         obstacles_of(diagnosis, {not_executable, wrong_architecture, carriage_return, no_interpreter_line})) {
-        violations.push_back(violation_for_unrunnable(diagnosis.container, *obstacle));
+    for (const StartFailure* failure :
+         failures_of(diagnosis, {not_executable, wrong_architecture, carriage_return, no_interpreter_line})) {
+        violations.push_back(violation_for_unrunnable(diagnosis.container, *failure));
     }
     return violations;
 }

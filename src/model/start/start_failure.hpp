@@ -6,7 +6,7 @@
 namespace imgcheck {
 
 /// Something that keeps a command from starting, before any library is looked for.
-struct Obstacle {
+struct StartFailure {
     enum class Kind : std::uint8_t {
         command_absent,
         /// The operand of a shell or of Python.
