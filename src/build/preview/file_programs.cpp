@@ -82,7 +82,7 @@ private:
             const std::string path = goes_inside ? join_path(target, base_name(call_.path(source))) : target;
             if (call_.name == "ln" && files_.tree.entry(path) && !line_.has("-f --force")) fail("ln: {} exists", path);
             if (call_.name == "ln" && line_.has("-s --symbolic")) {
-                // A pattern that matched nothing may match what a unknown has made.
+                // A pattern that matched nothing may match what an unknown step has made.
                 if (has(source, "*")) step_.note("what `ln` links", Unknown::Effect::adds, {target});
                 files_.link(path, line_.has("-r --relative") ? call_.path(source) : source);
             } else {

@@ -24,9 +24,9 @@ public:
     /// Those that the interpreter sees.
     std::map<std::string, InstalledWheel> installed() const;
 
-    /// Each replaces any other version. A source archive becomes a unknown.
+    /// Each replaces any other version. A source archive becomes an unknown.
     void install(const PackageFiles& files);
-    /// The code of a project that needs no compiler, without its dependencies. Any other becomes a unknown.
+    /// The code of a project that needs no compiler, without its dependencies. Any other becomes an unknown.
     void install_project(const std::string& directory, bool is_editable);
     void uninstall(const std::string& name);
     /// What `python -m venv` and `ensurepip` add. The files of these wheels lie in the image unread.
