@@ -23,7 +23,8 @@ Options surroundings_options() {
 
 Options policy_options() {
     return {{"-e,--env", "NAME=VALUE", "Overrides a variable of the image", true},
-            {"--entrypoint", "COMMAND", "Overrides the image's entrypoint and command; words, or a JSON array"},
+            {"--entrypoint", "COMMAND",
+             "Overrides the image's entrypoint and command; words with a shell's quotes, or a JSON array"},
             {"--user", "USER[:GROUP]", "Overrides the image's user; names or numbers"},
             {"--require", "FEATURE", "Makes its loss an error: " + join(feature::all(), ", "), true},
             {"--ignore", "RULE", "Leaves out a rule's findings", true},

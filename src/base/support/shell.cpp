@@ -99,6 +99,28 @@ private:
 
 }  // namespace
 
+std::optional<Strings> split_command(std::string_view text) {
+    Strings all;
+    bool is_in_word = false;
+    char quote = 0;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const char c = text[at];
+        const bool is_space = quote == 0 && has(" \t\r\n", {&c, 1});
+        if (!is_space && !is_in_word) all.emplace_back();
+        is_in_word = !is_space;
+        if (is_space) continue;
+        if (c == '\\' && quote != '\'' && at + 1 < text.size()) {
+            all.back() += text[++at];
+        } else if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
+            quote = quote == 0 ? c : '\0';
+        } else {
+            all.back() += c;
+        }
+    }
+    if (quote != 0) return std::nullopt;
+    return all;
+}
+
 Strings shell_tokens(std::string_view source) { return ShellLexer(source).tokens(); }
 
 bool is_shell_operator(std::string_view token) { return is_one_of(token, {";", ";;", "&", "&&", "|", "||", "(", ")"}); }

@@ -9,6 +9,9 @@ namespace imgcheck {
 Strings shell_tokens(std::string_view source);
 bool is_shell_operator(std::string_view token);
 
+/// Splits at spaces and removes quotes, as a shell would, but substitutes nothing. Nothing if a quote is not closed.
+std::optional<Strings> split_command(std::string_view text);
+
 /// One word for a POSIX shell, quoted only if it must be.
 std::string shell_quote(std::string_view word);
 

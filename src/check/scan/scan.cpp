@@ -6,6 +6,7 @@
 #include "support/interrupt.hpp"
 #include "support/memory.hpp"
 #include "support/parallel.hpp"
+#include "support/shell.hpp"
 
 namespace imgcheck {
 namespace {
@@ -17,7 +18,9 @@ Image with_overrides(Image image, const ScanOptions& options) {
     if (options.user) image.user = *options.user;
     if (options.entrypoint) {
         const Json list = Json::try_parse(*options.entrypoint).value_or(Json());
-        image.entrypoint = list.is_array() ? list.texts() : words(*options.entrypoint);
+        const std::optional<Strings> command = list.is_array() ? list.texts() : split_command(*options.entrypoint);
+        if (!command) fail("--entrypoint has a quote that is not closed");
+        image.entrypoint = *command;
         image.command.clear();
         image.has_config = true;
     }

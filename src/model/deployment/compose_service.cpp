@@ -9,6 +9,7 @@
 #include "support/file.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
+#include "support/shell.hpp"
 
 namespace imgcheck {
 namespace {
@@ -22,25 +23,9 @@ bool starts_afresh(const Yaml& value) { return is_one_of(value.tag(), {"!reset",
 
 /// Compose splits a command as a shell would, and runs no shell.
 Strings command_words(const std::string& text, const Yaml& origin) {
-    Strings all;
-    bool is_in_word = false;
-    char quote = 0;
-    for (std::size_t at = 0; at < text.size(); ++at) {
-        const char c = text[at];
-        const bool is_space = quote == 0 && has(" \t\r\n", {&c, 1});
-        if (!is_space && !is_in_word) all.emplace_back();
-        is_in_word = !is_space;
-        if (is_space) continue;
-        if (c == '\\' && quote != '\'' && at + 1 < text.size()) {
-            all.back() += text[++at];
-        } else if (quote == 0 ? c == '"' || c == '\'' : c == quote) {
-            quote = quote == 0 ? c : '\0';
-        } else {
-            all.back() += c;
-        }
-    }
-    if (quote != 0) origin.refuse("a quote is not closed");
-    return all;
+    const std::optional<Strings> all = split_command(text);
+    if (!all) origin.refuse("a quote is not closed");
+    return *all;
 }
 
 class ServiceReader {
