@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "packages/python_version.hpp"
 #include "python/outline.hpp"
 #include "support/error.hpp"
 #include "support/lists.hpp"
@@ -95,7 +96,22 @@ std::string comparison_condition(Tokens left, std::string_view relation, Tokens 
     return constant_condition(is_list ? contains(*second, first->front()) : has(second->front(), first->front()));
 }
 
-std::string atom_condition(Tokens tokens) {
+std::optional<std::string> release_comparison(Tokens left, std::string_view relation, Tokens right,
+                                              const VersionVariables& variables) {
+    auto subject = version_operand(left, variables);
+    auto written = subject ? version_operand(right, variables) : std::nullopt;
+    if (!written || subject->is_literal() == written->is_literal() || (!subject->is_parsed && !written->is_parsed) ||
+        relation == "in")
+        return std::nullopt;
+    std::string sign(relation);
+    if (subject->is_literal()) {
+        std::swap(subject, written);
+        if (has("<>", sign.substr(0, 1))) sign[0] = sign[0] == '<' ? '>' : '<';
+    }
+    return fmt::format("${}{}:{}:{}", version_mark, sign, written->text, subject->text);
+}
+
+std::string atom_condition(Tokens tokens, const VersionVariables& variables) {
     if (tokens.size() == 1) {
         if (last_part(tokens[0]) == "TYPE_CHECKING" || is_one_of(tokens[0], {"False", "0"})) {
             return constant_condition(false);
@@ -116,6 +132,8 @@ std::string atom_condition(Tokens tokens) {
     }
     for (std::size_t at = 1; at + 1 < tokens.size(); ++at) {
         if (is_one_of(tokens[at], {"==", "!=", "<", "<=", ">", ">=", "in"})) {
+            if (auto release = release_comparison(tokens.first(at), tokens[at], tokens.subspan(at + 1), variables))
+                return *release;
             return comparison_condition(tokens.first(at), tokens[at], tokens.subspan(at + 1));
         }
     }
@@ -128,11 +146,11 @@ std::string atom_condition(Tokens tokens) {
     return std::string(undecidable);
 }
 
-std::string joined_condition(const std::vector<Tokens>& operands, bool is_and) {
+std::string joined_condition(const std::vector<Tokens>& operands, bool is_and, const VersionVariables& variables) {
     const std::string_view decisive = is_and ? never_true : always_true;
     std::string result = constant_condition(is_and);
     for (const Tokens operand : operands) {
-        std::string next = compile_condition(operand);
+        std::string next = compile_condition(operand, variables);
         if (next == decisive) return next;
         if (next == result || next == constant_condition(is_and)) continue;
         result =
@@ -160,21 +178,60 @@ Truth compare_version(std::string_view test, const Version& python) {
 
 }  // namespace
 
-std::string compile_condition(Tokens tokens) {
+std::optional<VersionOperand> version_operand(Tokens tokens, const VersionVariables& variables) {
+    bool is_parsed = false;
+    const auto is_call = [&] {
+        return tokens.size() > 3 && tokens[1] == "(" && closing_bracket(tokens, 1) + 1 == tokens.size();
+    };
+    while (is_call() &&
+           is_one_of(last_part(tokens[0]), {"parse", "parse_version", "Version", "LooseVersion", "NumpyVersion"})) {
+        is_parsed = true;
+        tokens = tokens.subspan(2, tokens.size() - 3);
+        if (tokens.size() > 2 && tokens.back() == "base_version") tokens = tokens.first(tokens.size() - 2);
+    }
+    if (is_call() && tokens.size() == 4 && last_part(tokens[0]) == "version") {
+        const std::string_view name = string_value(tokens[2]).value_or("");
+        if (!name.empty() && consists_of(name, ".-")) return VersionOperand{fmt::format("={}", name), is_parsed};
+    }
+    if (tokens.size() != 1) return std::nullopt;
+    if (const auto known = variables.find(tokens[0]); known != variables.end()) {
+        return VersionOperand{known->second.text, is_parsed || known->second.is_parsed};
+    }
+    if (tokens[0].ends_with(".__version__") && is_name_token(tokens[0]))
+        return VersionOperand{std::string(before(tokens[0], ".__version__")), is_parsed};
+    const std::string_view text = string_value(tokens[0]).value_or("");
+    const bool is_version = text.size() < 16 && matches("[0-9]*.*", text) && PythonVersion::parse(text);
+    return is_version ? std::optional(VersionOperand{std::string(text), is_parsed}) : std::nullopt;
+}
+
+Truth compare_releases(std::string_view installed, std::string_view relation, std::string_view written) {
+    const std::optional<PythonVersion> one = PythonVersion::parse(installed);
+    const std::optional<PythonVersion> other = PythonVersion::parse(written);
+    if (!one || !other || one->epoch != 0) return Truth::unknown;
+    const auto start = [](PythonVersion version) {
+        version.release.resize(3);
+        return version.release;
+    };
+    const auto order = start(*one) <=> start(*other);
+    if (std::is_neq(order)) return truth_of(relation == "!=" || has(relation, std::is_lt(order) ? "<" : ">"));
+    return installed == written && is_one_of(relation, {"<", ">="}) ? truth_of(relation == ">=") : Truth::unknown;
+}
+
+std::string compile_condition(Tokens tokens, const VersionVariables& variables) {
     if (tokens.empty() || tokens.size() > longest_condition || contains(tokens, "if") || contains(tokens, "lambda")) {
         return std::string(undecidable);
     }
     for (const std::string_view word : {"or", "and"}) {
         if (!contains(tokens, word)) continue;
         if (const auto operands = split_tokens(tokens, word); operands.size() > 1) {
-            return joined_condition(operands, word == "and");
+            return joined_condition(operands, word == "and", variables);
         }
     }
-    if (tokens[0] == "not") return negated_condition(compile_condition(tokens.subspan(1)));
+    if (tokens[0] == "not") return negated_condition(compile_condition(tokens.subspan(1), variables));
     if (tokens[0] == "(" && closing_bracket(tokens, 0) == tokens.size() - 1) {
-        return compile_condition(tokens.subspan(1, tokens.size() - 2));
+        return compile_condition(tokens.subspan(1, tokens.size() - 2), variables);
     }
-    return atom_condition(tokens);
+    return atom_condition(tokens, variables);
 }
 
 Truth evaluate_condition(std::string_view condition, const ConditionFacts& facts) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "python/source_lines.hpp"
 #include "support/version.hpp"
@@ -21,7 +22,27 @@ constexpr std::string_view undecidable = "?";
 constexpr char probe_mark = '(';
 constexpr char module_mark = '?';
 
-std::string compile_condition(Tokens tokens);
+/// Or it compares versions: RELATION:VERSION:SUBJECT.
+constexpr char version_mark = '^';
+
+/// One side of a comparison of versions.
+struct VersionOperand {
+    /// A version as it is written. Or else the dotted name of a module's variable, `@` and a module's own name, or `=`
+    /// and that of a distribution.
+    std::string text;
+    /// It has gone through `Version` or the like, so it does not compare as a string.
+    bool is_parsed = false;
+
+    bool is_literal() const { return is_digit(text.front()); }
+};
+using VersionVariables = std::map<std::string_view, VersionOperand>;
+
+std::optional<VersionOperand> version_operand(Tokens tokens, const VersionVariables& variables);
+/// Whether `installed` stands in this relation to `written`. A close call is unknown, since a module's `__version__`
+/// may differ from its wheel's in the details.
+Truth compare_releases(std::string_view installed, std::string_view relation, std::string_view written);
+
+std::string compile_condition(Tokens tokens, const VersionVariables& variables = {});
 /// Whether a compiled test reads a variable.
 inline bool reads_flag(std::string_view condition) { return has(condition, "$"); }
 

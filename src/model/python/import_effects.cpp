@@ -59,6 +59,12 @@ void ImportRun::note_hooks(Module& module, const Steps& steps, bool is_later) {
             module.hints.push_back(&hint);
             if (step.text.empty()) module.sure_hints.push_back(&hint);
         }
+        if (step.op == Op::open) module.is_open = true;
+        if (step.op == Op::listed) module.listing = step.text;
+        if (step.op == Op::exports && step.text == "?") module.has_all_exports = false;
+        if (step.op == Op::set_attribute && step.text.ends_with('*'))
+            wild_assignments_.emplace_back(&module, step.text);
+        if (step.op == Op::set_attribute) set_attributes_.insert(step.text);
         if (step.op == Op::spelled) module.spelled = step.text;
         if (step.op == Op::hook || (step.op == Op::add_path && is_later)) {
             Hooks& hooks = hooks_[std::string(before(module.name, "."))];

@@ -10,6 +10,8 @@ void ImportRun::start_up() {
     Strings names = finder_.startup_modules();
     is_starting_up_ = true;
     if (finder_.has_computed_entries()) note_computed_path("a .pth file");
+    // setuptools puts its own copy in the place of what the standard library has.
+    if (finder_.may_be_built_in("distutils")) replaced_.emplace("distutils");
     append(names, {"sitecustomize", "usercustomize"});
     for (const std::string& name : names) {
         if (!finder_.find_top(before(name, "."))) continue;
@@ -23,9 +25,10 @@ void ImportRun::start_up() {
 
 ImportRun::Frame ImportRun::entry_frame() { return {.module = root_, .unit = root_.unit}; }
 
-void ImportRun::soften_edges(const Frame& frame, std::size_t first, bool is_handled) {
+void ImportRun::soften_edges(const Frame& frame, std::size_t first, bool is_handled, Exceptions stopped) {
     for (Edge& edge : std::span(frame.unit.edges).subspan(first)) {
         edge.is_fatal = false;
+        edge.passes &= ~stopped;
         if (is_handled) edge.is_unhandled = false;
     }
 }

@@ -7,8 +7,6 @@
 namespace imgcheck {
 namespace {
 
-constexpr std::size_t most_steps = 20'000'000;
-
 Exceptions exceptions_of(const Step& step) {
     return static_cast<Exceptions>(parse_number(step.text).value_or(exceptions::all));
 }
@@ -74,7 +72,12 @@ void ImportRun::run_step(Frame& frame, const Step& step) {
     case Op::process:
     case Op::write:
     case Op::change_directory: effect_step(frame.module, step); break;
-    case Op::raise: frame.outcome.raised |= exceptions_of(step); break;
+    case Op::use:
+    case Op::annotation: use_step(frame, step); break;
+    case Op::raise:
+        frame.outcome.raised |= exceptions_of(step);
+        raise_step(frame, step);
+        break;
     case Op::opaque: frame.outcome.raised |= exceptions::unknown; break;
     case Op::exit:
         if (frame.is_conditional && !exiting_ && !is_past_certain_) exiting_ = &frame.module;
@@ -105,7 +108,13 @@ void ImportRun::run_maybe(Frame& frame, const Steps& steps) {
 void ImportRun::run_aside(Frame& frame, const Steps& steps) {
     if (!always_fails(steps)) return run_maybe(frame, steps);
     Names names;
-    Frame doomed{.module = frame.module, .unit = frame.unit, .locals = &names, .runs = false, .is_conditional = true};
+    Frame doomed{.module = frame.module,
+                 .unit = frame.unit,
+                 .locals = &names,
+                 .runs = false,
+                 .is_conditional = true,
+                 .branch = frame.branch,
+                 .is_in_handler = frame.is_in_handler};
     run_steps(doomed, steps);
     frame.outcome.raised |= doomed.outcome.raised;
     frame.outcome.may_exit |= doomed.outcome.may_exit;
@@ -122,25 +131,33 @@ void ImportRun::doubt_bindings(Frame& frame, const Steps& steps) {
 }
 
 void ImportRun::run_choice(Frame& frame, const Step& choice) {
-    std::vector<const Steps*> passable;
-    std::vector<const Steps*> failing;
+    std::vector<const Step*> passable;
+    std::vector<const Step*> failing;
     bool is_exhaustive = false;
     for (const Step& branch : choice.body) {
         const Truth truth = branch.op != Op::branch || is_exhaustive ? Truth::no : decide(frame, branch.text);
         if (truth == Truth::no) continue;
-        (always_fails(branch.body) ? failing : passable).push_back(&branch.body);
+        (always_fails(branch.body) ? failing : passable).push_back(&branch);
         is_exhaustive = truth == Truth::yes;
     }
-    for (const Steps* body : failing) run_aside(frame, *body);
+    const auto take = [&](const Step* branch, void (ImportRun::*run)(Frame&, const Steps&)) {
+        // An `else` is taken for the reason that the `if` is not.
+        const std::string_view outer =
+            std::exchange(frame.branch, (branch->text == always_true ? choice.body.front() : *branch).text);
+        (this->*run)(frame, branch->body);
+        frame.branch = outer;
+    };
+    if (is_exhaustive && passable.empty() && failing.size() == 1) return take(failing.front(), &ImportRun::run_steps);
+    for (const Step* branch : failing) take(branch, &ImportRun::run_aside);
     // If every other way fails, then a program that gets anywhere takes this one.
-    if (is_exhaustive && passable.size() == 1) return run_steps(frame, *passable.front());
-    for (const Steps* body : passable) run_maybe(frame, *body);
+    if (is_exhaustive && passable.size() == 1) return take(passable.front(), &ImportRun::run_steps);
+    for (const Step* branch : passable) take(branch, &ImportRun::run_maybe);
     if (!is_exhaustive || passable.empty()) return;
-    for (const Step& step : *passable.back()) {
-        const auto has_it = [&](const Steps* body) {
-            steps_run_ += body->size();
-            return find_first(*body, [&](const Step& one) { return one.op == step.op && one.text == step.text; }) !=
-                   nullptr;
+    for (const Step& step : passable.back()->body) {
+        const auto has_it = [&](const Step* branch) {
+            steps_run_ += branch->body.size();
+            return find_first(branch->body,
+                              [&](const Step& one) { return one.op == step.op && one.text == step.text; }) != nullptr;
         };
         if (frame.runs && is_import(step.op) && steps_run_ < most_steps && !is_stopped(frame) &&
             std::ranges::all_of(passable, has_it)) {
@@ -157,11 +174,14 @@ void ImportRun::run_guarded(Frame& frame, const Steps& body, Exceptions swallowe
     for (const Step& step : body) {
         if (is_stopped(frame)) break;
         const std::size_t first_edge = frame.unit.edges.size();
+        const bool may_have_left = swallowed != 0 && (frame.outcome.raised & (swallowed | exceptions::unknown)) != 0;
         run_step(frame, step);
+        for (Edge& edge : std::span(frame.unit.edges).subspan(first_edge))
+            edge.passes &= may_have_left ? 0 : ~swallowed;
         const bool is_caught = (swallowed & exceptions::load) != 0 ||
                                (swallowed != 0 && (frame.outcome.raised & (swallowed | exceptions::unknown)) != 0);
         const bool is_handled = swallowed != exceptions::absent || (frame.outcome.raised & exceptions::absent) != 0;
-        if (is_caught) soften_edges(frame, first_edge, is_handled);
+        if (is_caught) soften_edges(frame, first_edge, is_handled, 0);
         // Another exception may have led past the import of the missing module.
         if (is_caught && !catches_absence) frame.outcome.lacks_module = false;
     }
@@ -199,9 +219,11 @@ void ImportRun::run_attempt(Frame& frame, const Step& attempt) {
         if (part.op == Op::handler && may_reach(exceptions_of(part))) {
             const bool is_taken = is_absence_caught && lenient_handlers == 1 &&
                                   (exceptions_of(part) & exceptions::absent) != 0 && !always_fails(part.body);
+            const bool was_in_handler = std::exchange(frame.is_in_handler, true);
             if (is_taken) fallbacks_.push_back(absences_.back().module.name);
             is_taken ? run_steps(frame, part.body) : run_aside(frame, part.body);
             if (is_taken) fallbacks_.pop_back();
+            frame.is_in_handler = was_in_handler;
         } else if (part.op == Op::otherwise && !is_absence_caught) {
             may_reach(swallowed) ? run_maybe(frame, part.body) : run_steps(frame, part.body);
         } else if (part.op == Op::finally) {

@@ -97,7 +97,7 @@ void ImportRun::run_possible() {
 }
 
 /// For each unit that the entries lead to, the module before it on a shortest route. Routes in `reached` are kept.
-void ImportRun::reach(Reached& reached, bool (*follows)(const Unit& from, const Edge& edge)) const {
+void ImportRun::reach(Reached& reached, const std::function<bool(const Unit& from, const Edge& edge)>& follows) const {
     std::deque<std::pair<const Unit*, const Module*>> queue{{&root_.unit, nullptr}, {&start_up_, nullptr}};
     std::unordered_set<const Unit*> seen;
     for (; !queue.empty(); queue.pop_front()) {
@@ -186,6 +186,7 @@ ImportGraph ImportRun::finish() {
                                   .position = position_of(module->unit),
                                   .tick = module->unit.order});
     }
+    list_faults(all, indexes);
     MissingIndex missing_at;
     for (Absence& absence : absences_) {
         if (!all.contains(&absence.unit)) continue;

@@ -29,6 +29,31 @@ struct ImportedModule {
     std::size_t position = 0;
     /// When it starts, as in `Moment`.
     std::size_t tick = 0;
+    /// If it is not certain, but no handler would catch its ValueError: the tick at which the guarded code starts.
+    std::optional<std::size_t> unguarded_since;
+};
+
+/// Something that raises as a module runs, where all its files are there.
+struct ImportFault {
+    enum class Kind : std::uint8_t {
+        imported_name,  // `from m import name`
+        attribute,      // `m.name`
+        raises,
+    };
+
+    Kind kind = Kind::imported_name;
+    /// Indexes into the modules: the one whose code it is, and the one that lacks the name or whose version is refused.
+    int user = -1;
+    int source = -1;
+    /// For `raises`, the distribution whose version is refused, "python", or nothing.
+    std::string name;
+    std::uint32_t line = 0;
+    /// Otherwise it is only possible.
+    bool is_fatal = false;
+    /// For one that is fatal: the tick at which the code starts that handles ImportError, if any does. An earlier
+    /// failure there would keep it from happening.
+    std::optional<std::size_t> unguarded_since;
+    std::size_t tick = 0;
 };
 
 struct MissingModule {
@@ -75,6 +100,8 @@ struct ImportGraph {
     /// namespace packages have no file and are left out.
     std::vector<ImportedModule> modules;
     std::vector<MissingModule> missing;
+    /// In the order in which they would happen.
+    std::vector<ImportFault> faults;
     std::vector<WatchedCall> calls;
     /// What could not be followed, and what the process may do to files. Their moments have only the tick.
     Unknowns unknowns;

@@ -35,12 +35,19 @@ const ImportRun::Binding* ImportRun::look_up(const Frame& frame, std::string_vie
 
 void ImportRun::import_step(Frame& frame, const Step& step) {
     if (!frame.runs) return postpone(frame, step);
-    if (step.op == Op::import_from) return import_from(frame, step.text);
+    if (step.op == Op::import_from) return import_from(frame, step);
     if (step.op == Op::cimport) return cimport(frame, step.text);
     const std::string name = absolute_name(frame.module, before(step.text, "="));
     if (step.op == Op::import_by_call && name == frame.module.name) return import_own_extension(frame, name);
     Module* module = import_dotted(frame, name);
     if (step.op != Op::import || is_stopped(frame)) return;
+    // `import a.b as c` takes the attribute, which the package may have bound to something else.
+    const auto parent =
+        has(step.text, "=") && has(name, ".") ? by_name_.find(name.substr(0, name.rfind('.'))) : by_name_.end();
+    if (parent != by_name_.end()) {
+        const auto attribute = parent->second->names.find(last_part(name));
+        if (attribute != parent->second->names.end() && attribute->second.module != module) module = nullptr;
+    }
     if (module && !has(step.text, "=")) module = locate(std::string(before(name, ".")), nullptr);
     bind(frame, bound_name(step.text), {.module = module});
 }
@@ -65,7 +72,8 @@ void ImportRun::postpone(Frame& frame, const Step& step) {
     }
 }
 
-void ImportRun::import_from(Frame& frame, std::string_view text) {
+void ImportRun::import_from(Frame& frame, const Step& step) {
+    std::string_view text = step.text;
     const std::string_view written = take_word(text);
     const std::string name = absolute_name(frame.module, written);
     if (name.empty())
@@ -75,16 +83,17 @@ void ImportRun::import_from(Frame& frame, std::string_view text) {
     while (!text.empty() && !is_stopped(frame)) {
         const std::string_view item = take_word(text);
         if (item != "*") {
-            bind(frame, bound_name(item), source ? take_name(frame, *source, before(item, "=")) : Binding());
+            bind(frame, bound_name(item), source ? take_name(frame, *source, before(item, "="), step.line) : Binding());
         } else {
-            bind_step(frame, {.op = Op::forget});
-            if (source && source != &frame.module) take_all(frame, *source);
+            forget_flags(frame.module);
+            shadow_names(frame.module, source);
+            if (source) take_all(frame, *source);
         }
     }
 }
 
 // An attribute of the package comes before a submodule of the same name.
-ImportRun::Binding ImportRun::take_name(Frame& frame, Module& source, std::string_view name) {
+ImportRun::Binding ImportRun::take_name(Frame& frame, Module& source, std::string_view name, std::uint32_t line) {
     const auto known = source.names.find(name);
     const std::string full = fmt::format("{}.{}", source.name, name);
     const bool is_attribute =
@@ -113,6 +122,7 @@ ImportRun::Binding ImportRun::take_name(Frame& frame, Module& source, std::strin
     frame.outcome.raised |= exceptions::load;
     if (const std::optional<Binding> lazy = take_lazy_name(frame, source, name)) return *lazy;
     postpone_hinted(frame, source, name);
+    if (line > 0) suspect(frame, {.name = std::string(name), .line = line}, exceptions::load, &source);
     return {};
 }
 
@@ -127,8 +137,8 @@ bool ImportRun::defines(const std::string& module, std::string_view name) {
 }
 
 std::optional<ImportRun::Binding> ImportRun::take_lazy_name(Frame& frame, Module& source, std::string_view name) {
-    if (source.unit.is_running || source.spelled.empty() || depth_ >= deepest_run ||
-        !has(source.spelled, short_hash(name)))
+    if (source.unit.is_running || source.sure_hints.empty() || depth_ >= deepest_run ||
+        (source.stub.empty() && !has(source.spelled, short_hash(name))))
         return std::nullopt;
     // A hint that names it counts before one that takes all of a module.
     for (const bool takes_all : {false, true}) {
@@ -144,11 +154,13 @@ std::optional<ImportRun::Binding> ImportRun::take_lazy_name(Frame& frame, Module
                 if (!finder_.find_in(folders, last_part(home)) &&
                     !finder_.find_recorded(folders, last_part(home)).first)
                     break;
+                const std::size_t first_edge = frame.unit.edges.size();
                 ++depth_;
                 Module* module = import_dotted(frame, home);
                 const Binding binding =
                     module ? take_name(frame, *module, takes_all ? name : before(item, "=")) : Binding();
                 --depth_;
+                for (Edge& edge : std::span(frame.unit.edges).subspan(first_edge)) edge.converts = true;
                 return binding;
             }
         }
@@ -168,6 +180,7 @@ void ImportRun::postpone_hinted(const Frame& frame, Module& source, std::string_
 
 void ImportRun::take_all(Frame& frame, Module& source) {
     for (const std::string_view name : std::vector(source.exports)) bind(frame, name, take_name(frame, source, name));
+    if (&source == &frame.module) return;
     // The list may have been computed, so any other name may come along too.
     for (const auto& [name, binding] : source.names) {
         ++steps_run_;
@@ -196,16 +209,44 @@ void ImportRun::cimport(Frame& frame, std::string_view text) {
     }
 }
 
+void ImportRun::forget_flags(Module& module) {
+    for (auto& [key, binding] : module.names) {
+        if (!binding.is_fact) binding.truth = Truth::unknown;
+    }
+    steps_run_ += module.names.size() / 16;
+}
+
+void ImportRun::shadow_names(Module& module, const Module* source) {
+    if (source && source->has_exports && source->has_all_exports) return;
+    const bool is_known = source && source->found.kind == FoundModule::Kind::source && !source->is_open;
+    for (auto& [name, binding] : module.names) {
+        if (!binding.module) continue;
+        const auto other = is_known ? source->names.find(name) : Names::const_iterator();
+        if (!is_known || (other != source->names.end() && other->second.module != binding.module))
+            binding.is_shadowed = true;
+    }
+}
+
+void ImportRun::export_folder(Module& module, const Strings& left_out) const {
+    const Node* folder = module.found.locations.empty() ? nullptr : tree_.find(module.found.locations.front()).node;
+    if (!folder) return;
+    for (const auto& [file, node] : folder->children) {
+        const std::string_view name = before(file, ".");
+        if (after(file, ".") == "py" && !name.starts_with('_') && is_variable_name(name) && !contains(left_out, name))
+            module.exports.push_back(name);
+    }
+}
+
 void ImportRun::bind_step(Frame& frame, const Step& step) {
     Module& module = frame.module;
     std::string_view text = step.text;
     const std::string_view name = take_word(text);
     if (step.op == Op::forget) {
-        for (auto& [key, binding] : module.names) {
-            if (!binding.is_fact) binding.truth = Truth::unknown;
-        }
-        steps_run_ += module.names.size() / 16;
+        forget_flags(module);
+        shadow_names(module, nullptr);
     } else if (step.op == Op::exports) {
+        if (name == "?") return;
+        if (name == "*") return export_folder(module, words(text));
         if (name != "+") module.exports.clear();
         module.has_exports = true;
         while (frame.runs && !text.empty()) module.exports.push_back(take_word(text));
@@ -242,6 +283,11 @@ bool ImportRun::is_available(const Binding* probe, int depth) const {
 
 Truth ImportRun::decide(const Frame& frame, std::string_view condition) const {
     const auto flag = [&](std::string_view name) {
+        if (name.starts_with(version_mark)) {
+            const Distribution* wheel = wheel_meant(frame, after(after(name, ":"), ":"));
+            return wheel ? compare_releases(wheel->version, before(name.substr(1), ":"), before(after(name, ":"), ":"))
+                         : Truth::unknown;
+        }
         if (name.starts_with(module_mark)) return finder_.find_top(name.substr(1)) ? Truth::yes : Truth::unknown;
         if (name.starts_with(probe_mark))
             return is_available(look_up(frame, name.substr(1)), 0) ? Truth::yes : Truth::unknown;
@@ -271,7 +317,7 @@ void ImportRun::call_step(Frame& frame, const Step& step) {
     const bool runs = frame.runs && (!exits_early_ || frame.module.is_main == Truth::no);
     Unit& unit = functions_[{target.function, runs}];
     if (!unit.is_started) {
-        unit = {.owner = target.home, .is_started = true, .is_running = true};
+        unit = {.owner = target.home, .is_started = true, .is_running = true, .order = ++clock_};
         Names locals;
         Frame inner{.module = *target.home,
                     .unit = unit,

@@ -157,6 +157,12 @@ void ImportRun::read_outline(Module& module) {
         }
     }
     note_hooks(module, module.steps, false);
+    if (module.listing.starts_with(listings::stub)) {
+        module.stub = sibling_steps(path, ".pyi");
+        for (const Step& step : module.stub) {
+            if (step.op == Op::import_from) module.sure_hints.push_back(&step);
+        }
+    }
     if (module.is_unread) note_hooks(module, {{.op = Op::hook, .text = hooks::finder}}, false);
 }
 

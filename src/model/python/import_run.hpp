@@ -3,6 +3,7 @@
 #include <deque>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "python/condition.hpp"
 #include "python/import_graph.hpp"
@@ -19,7 +20,8 @@
 //
 // import_entries.cpp runs the entries, import_run.cpp finds and starts modules, import_names.cpp binds names and
 // follows calls, import_flow.cpp handles branches and handlers, import_effects.cpp notes what may bring modules,
-// import_absence.cpp judges one that is not found, and import_graph.cpp reads the result off the edges.
+// import_absence.cpp judges one that is not found, import_faults.cpp a name that is not, and import_graph.cpp reads the
+// result off the edges.
 namespace imgcheck {
 
 class ImportRun {
@@ -54,6 +56,7 @@ public:
 private:
     /// Blocks within blocks, calls and imports. CPython's own limit on recursion stops a program sooner.
     static constexpr int deepest_run = 600;
+    static constexpr std::size_t most_steps = 20'000'000;
 
     struct Module;
     struct Unit;
@@ -65,6 +68,10 @@ private:
         bool is_unhandled = is_fatal;
         /// It would be fatal, but that the program may have exited before.
         bool follows_exit = false;
+        /// The exceptions that would come out through it.
+        Exceptions passes = is_fatal ? exceptions::all : 0;
+        /// A lazy module lies on it, which may turn one exception into another.
+        bool converts = false;
     };
 
     /// What may come out of running some code.
@@ -83,6 +90,8 @@ private:
         bool is_started = false;
         bool is_running = false;
         bool is_attempted = false;
+        /// It may raise ImportError under a condition that is not followed.
+        bool may_refuse = false;
         /// Orders the units by when they started.
         std::size_t order = 0;
     };
@@ -97,6 +106,8 @@ private:
         bool is_fact = false;
         /// The name may be unbound.
         bool is_doubtful = false;
+        /// An `import *` or `exec` may have bound it to something else.
+        bool is_shadowed = false;
     };
     using Names = std::unordered_map<std::string_view, Binding>;
 
@@ -114,6 +125,11 @@ private:
         /// Those of them that stand under no further condition, and the words of its `Op::spelled`.
         std::vector<const Step*> sure_hints;
         std::string_view spelled;
+        /// The words of its `Op::listed`, and the steps of the stub that it names.
+        std::string_view listing;
+        Steps stub;
+        bool is_open = false;
+        bool has_all_exports = true;
         Truth is_main = Truth::no;
         bool is_application = false;
         /// A finder or an entry in sys.modules may stand in for the file.
@@ -137,6 +153,9 @@ private:
         bool may_return = false;
         /// Something other than an earlier exit may keep it from running.
         bool is_conditional = false;
+        /// The condition of the innermost branch.
+        std::string_view branch;
+        bool is_in_handler = false;
     };
 
     struct Absence {
@@ -146,6 +165,13 @@ private:
         const Module* parent = nullptr;
         /// As `fallbacks_` was.
         Strings stands_in_for;
+    };
+    struct Fault {
+        ImportFault fault;
+        Exceptions raised = 0;
+        const Module* user = nullptr;
+        Module* source = nullptr;
+        Unit unit;
     };
     /// How the code of one top-level package may supply modules that have no file on the search path.
     struct Hooks {
@@ -173,7 +199,8 @@ private:
     void run_main(Module& module, bool is_certain);
     Frame entry_frame();
     /// The edges that the frame has left from this one on are not fatal after all.
-    static void soften_edges(const Frame& frame, std::size_t first, bool is_handled = true);
+    static void soften_edges(const Frame& frame, std::size_t first, bool is_handled = true,
+                             Exceptions stopped = exceptions::all);
 
     void note_hooks(Module& module, const Steps& steps, bool is_later);
     void effect_step(Module& module, const Step& step);
@@ -195,14 +222,19 @@ private:
 
     void import_step(Frame& frame, const Step& step);
     void postpone(Frame& frame, const Step& step);
-    void import_from(Frame& frame, std::string_view text);
-    Binding take_name(Frame& frame, Module& source, std::string_view name);
+    void import_from(Frame& frame, const Step& step);
+    /// With a line, the name is asked for there, and its absence is a fault.
+    Binding take_name(Frame& frame, Module& source, std::string_view name, std::uint32_t line = 0);
     /// What a lazy package surely imports for this name, if it says.
     std::optional<Binding> take_lazy_name(Frame& frame, Module& source, std::string_view name);
     bool defines(const std::string& module, std::string_view name);
     void postpone_hinted(const Frame& frame, Module& source, std::string_view name);
     void take_all(Frame& frame, Module& source);
     void cimport(Frame& frame, std::string_view text);
+    void forget_flags(Module& module);
+    /// After an `import *` of `source`, or of something that is not known.
+    static void shadow_names(Module& module, const Module* source);
+    void export_folder(Module& module, const Strings& left_out) const;
     void bind_step(Frame& frame, const Step& step);
     void call_step(Frame& frame, const Step& step);
     void watched_step(Frame& frame, const Step& step);
@@ -211,6 +243,18 @@ private:
     static void bind(Frame& frame, std::string_view name, Binding binding);
     static const Binding* look_up(const Frame& frame, std::string_view name);
     static std::string absolute_name(const Module& module, std::string_view name);
+
+    void use_step(Frame& frame, const Step& step);
+    void raise_step(Frame& frame, const Step& step);
+    void suspect(Frame& frame, ImportFault fault, Exceptions raised, Module* source);
+    /// Whether the module cannot have the name, going by all the code that was reached.
+    bool lacks_name(Module& module, std::string_view name, int depth = 0);
+    bool stars_lack_name(Module& module, const Steps& steps, std::string_view name, int depth);
+    bool may_answer_for(Module& module, std::string_view name);
+    bool is_defined_beneath(const std::string& folder, std::string_view name);
+    void note_opened_modules();
+    /// The wheel that the subject of a comparison of versions stands for, or null.
+    const Distribution* wheel_meant(const Frame& frame, std::string_view subject) const;
 
     void run_steps(Frame& frame, const Steps& steps);
     void run_step(Frame& frame, const Step& step);
@@ -226,7 +270,11 @@ private:
     void run_possible();
     void sweep(Frame& frame, const Steps& steps, bool is_later);
     using Reached = std::unordered_map<const Unit*, const Module*>;
-    void reach(Reached& reached, bool (*follows)(const Unit& from, const Edge& edge)) const;
+    void reach(Reached& reached, const std::function<bool(const Unit& from, const Edge& edge)>& follows) const;
+    void list_faults(const Reached& all, const std::unordered_map<const Module*, int>& indexes);
+    /// Nothing if the exception would be handled. Otherwise the tick of the first code on the way that a handler
+    /// guards.
+    std::optional<std::size_t> escape_of(const Unit& unit, const Reached& unguarded, const Reached& passed) const;
     /// By name and importer, the place in the graph's list.
     using MissingIndex = std::map<std::pair<std::string, int>, std::size_t>;
     void list_missing(Absence& absence, bool follows_exit, MissingIndex& missing_at);
@@ -249,6 +297,11 @@ private:
     /// Those that were met before the code that only may run.
     std::set<const Step*> early_calls_;
     std::deque<Absence> absences_;
+    std::deque<Fault> faults_;
+    /// The names that some reached code assigns to as attributes, and the steps by which it may assign to any.
+    std::unordered_set<std::string_view> set_attributes_;
+    std::vector<std::pair<Module*, std::string_view>> wild_assignments_;
+    std::set<std::string, std::less<>> opened_packages_;
     /// The missing modules whose handlers are running.
     Strings fallbacks_;
     std::deque<Postponed> postponed_;

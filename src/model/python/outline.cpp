@@ -15,6 +15,10 @@ Steps parse_steps(std::string_view& rest, int depth) {
         if (line.empty()) continue;
         Step step{.op = static_cast<Op>(line[0]), .text = line.substr(1)};
         if (step.op == Op::end) break;
+        if (is_digit(line.back())) {
+            step.line = static_cast<std::uint32_t>(parse_number(after(line, "\t")).value_or(0));
+            step.text = before(step.text, "\t");
+        }
         // A compound statement takes two levels.
         if (line[0] >= 'A' && line[0] <= 'Z' && depth < 4 * deepest_block) step.body = parse_steps(rest, depth + 1);
         steps.push_back(std::move(step));

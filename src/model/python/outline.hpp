@@ -3,8 +3,17 @@
 #include "support/text.hpp"
 
 // The outline of a Python source is all that is kept of it: the statements that decide what it imports. It is text,
-// with a line for each step: one character for the kind, then its words. Apart from the names and paths of modules and
-// libraries it holds none of the source's strings.
+// with a line for each step: one character for the kind, then its words, and for some a tab and the source's line.
+// Apart from identifiers, versions, and the names and paths of modules and libraries, it holds none of the source's
+// strings.
+//
+//     import numpy as np                  inumpy=np
+//     try:                                T G
+//         from hub import Folder            fhub Folder  3
+//     except ImportError:                 } X3
+//         Folder = None                     =Folder
+//     EMPTY = np.NaN                      } } unp.NaN  6
+//                                         =EMPTY
 namespace imgcheck {
 
 enum class Op : char {
@@ -19,6 +28,16 @@ enum class Op : char {
     /// A dotted NAME. `awaited_call` also runs a coroutine.
     call = '(',
     awaited_call = ')',
+    /// A dotted NAME that starts with something imported, and is evaluated. Python 3.14 puts off an `annotation`.
+    use = 'u',
+    annotation = 'y',
+    /// NAME, which is assigned to as an attribute of something. `a.b.*` if any attribute of `a.b` may be, and `*` if
+    /// any of some module of this package.
+    set_attribute = 'e',
+    /// The module may have names that its outline does not bind.
+    open = 'x',
+    /// It also answers for names on demand, and only for some: one of `listings`, then the `short_hash` of each.
+    listed = 'l',
     /// FUNCTION, the letters of `call_traits`, then literals.
     watched_call = 'w',
     /// NAME, then a condition if it is bound to a truth value.
@@ -29,7 +48,8 @@ enum class Op : char {
     global = 'g',
     /// Variables were assigned to in a way that cannot be followed.
     forget = '0',
-    /// The names in __all__. With a first word of +, more of them.
+    /// The names in __all__. With a first word of +, more of them; with ?, it has others too; and with *, it has
+    /// each public source of its folder but these.
     exports = 'a',
     /// 0 for the front of sys.path or 1 for its end, then a directory that may start with `own_file`.
     add_path = '+',
@@ -53,7 +73,7 @@ enum class Op : char {
     probe = 'p',
     /// Cython's `cdef class`.
     extension_type = 'k',
-    /// One digit of `Exceptions`. An exit with a failing status counts too.
+    /// A number for `Exceptions`. An exit with a failing status counts too.
     raise = 'r',
     /// An exit that may be a success, or an exec.
     exit = 'q',
@@ -94,7 +114,9 @@ constexpr Exceptions absent = 1;
 /// Any other ImportError, such as that of an extension module that cannot be loaded.
 constexpr Exceptions load = 2;
 constexpr Exceptions other = 4;
-constexpr Exceptions all = absent | load | other;
+constexpr Exceptions attribute = 16;
+constexpr Exceptions value = 32;
+constexpr Exceptions all = absent | load | other | attribute | value;
 /// From an `Op::opaque`, which any handler may catch.
 constexpr Exceptions unknown = 8;
 }  // namespace exceptions
@@ -113,6 +135,14 @@ constexpr std::string_view finder = "finder";
 constexpr std::string_view locations = "locations";
 }  // namespace hooks
 
+namespace listings {
+constexpr std::string_view table = "table";
+/// Its `.pyi` file lists more.
+constexpr std::string_view stub = "stub";
+/// So do the modules of its package, by defining them.
+constexpr std::string_view package = "package";
+}  // namespace listings
+
 namespace processes {
 constexpr std::string_view pip = "pip";
 /// An installer of the system's packages, or conda.
@@ -125,6 +155,8 @@ constexpr std::string_view own_file = "@";
 
 struct Step {
     Op op = Op::end;
+    /// In the source, or 0.
+    std::uint32_t line = 0;
     /// A view of the outline.
     std::string_view text;
     std::vector<Step> body;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "python/condition.hpp"
+#include "support/error.hpp"
 #include "support/lists.hpp"
 
 namespace imgcheck {
@@ -23,6 +24,8 @@ Exceptions caught_by(Tokens header) {
             caught |= exceptions::absent | exceptions::load;
         } else {
             // Any other name may be a base class, or a variable that holds one.
+            if (name == "AttributeError") caught |= exceptions::attribute;
+            if (name == "ValueError") caught |= exceptions::value;
             caught |= name.ends_with("Error") || name.ends_with("Warning") ? exceptions::other : exceptions::all;
         }
     }
@@ -51,6 +54,7 @@ Outliner::Outliner(std::string_view source, const WatchList& watched)
 std::string Outliner::write() {
     block(-1);
     if (is_lazy_.value_or(false)) spelled_names();
+    close_names();
     std::string outline = "\n";
     for (const std::string_view name : globals_) {
         outline.append(1, static_cast<char>(Op::global)).append(name).append("\n");
@@ -72,6 +76,18 @@ void Outliner::emit(Op op, std::string_view text) {
     if (!is_frame && op != Op::opaque && (op != Op::raise || scope_ < Scope::function)) ++content_;
 }
 
+void Outliner::emit_at(Op op, std::string_view text, std::string_view place) {
+    const auto offset = static_cast<std::size_t>(place.data() - source_.data());
+    const std::string_view between =
+        source_.substr(std::min(offset, counted_), std::max(offset, counted_) - std::min(offset, counted_));
+    std::size_t breaks = 0;
+    for (std::size_t at = between.find('\n'); at != std::string_view::npos; at = between.find('\n', at + 1)) ++breaks;
+    line_ = offset < std::exchange(counted_, offset) ? line_ - breaks : line_ + breaks;
+    emit(op, text);
+    out_.back() = '\t';
+    out_.append(std::to_string(line_)).append("\n");
+}
+
 Outliner::Mark Outliner::open(Op op, std::string_view text) {
     const Mark mark{out_.size(), content_};
     emit(op, text);
@@ -87,7 +103,10 @@ void Outliner::close(const Mark& mark) {
 }
 
 void Outliner::block(int indent) {
-    if (++depth_ > deepest_block) skip_block(indent);
+    if (++depth_ > deepest_block) {
+        is_open_ = true;
+        skip_block(indent);
+    }
     while (lines_.peek().indent > indent) {
         if (!is_followed()) {
             flat_block(indent);
@@ -105,9 +124,15 @@ void Outliner::block(int indent) {
 
 void Outliner::flat_block(int indent) {
     const Mark mark = open(Op::maybe);
+    const bool was_in_getattr = is_in_getattr_;
+    int getattr_indent = -1;
     while (lines_.peek().indent > indent) {
         const SourceLine line = lines_.take();
+        if (line.indent <= getattr_indent) getattr_indent = -1;
+        if (line.text.starts_with("def __getattr__(")) getattr_indent = line.indent;
+        is_in_getattr_ = was_in_getattr || getattr_indent >= 0;
         if (scope_ == Scope::function_tail && has(line.text, "yield")) is_generator_ = true;
+        attribute_assignment(line);
         const auto is_named = [&](std::string_view name) { return has(line.text, name); };
         if (is_in_finder_ && line.first_word == "if") intercepted_names(line);
         if (line.first_word == "if" && line.text.ends_with("TYPE_CHECKING") && !has(line.text, "not ")) {
@@ -116,6 +141,7 @@ void Outliner::flat_block(int indent) {
             calls(tokens_of(line.text), true);
         }
     }
+    is_in_getattr_ = was_in_getattr;
     close(mark);
 }
 
@@ -145,11 +171,14 @@ bool Outliner::continues(const SourceLine& header, std::initializer_list<std::st
 
 void Outliner::header_effects(const SourceLine& header) {
     const Tokens tokens = tokens_of(header.text);
+    if (is_one_of(header.first_word, {"if", "with", "while"})) uses(tokens.subspan(1));
     calls(tokens, !is_followed());
     if (try_depth_ > 0) emit(Op::opaque);
-    for (std::size_t at = 1; at + 1 < tokens.size(); ++at) {
-        if (tokens[at - 1] == "for" || tokens[at + 1] == ":=") bind(tokens[at]);
-        if (tokens[at] == "as") bind(tokens[at + 1]);
+    if (header.first_word == "case") bind_names(tokens);
+    bool is_target = false;
+    for (std::size_t at = 0; at < tokens.size(); ++at) {
+        if (is_target || (at + 1 < tokens.size() && tokens[at + 1] == ":=")) bind(tokens[at]);
+        is_target = (is_target && tokens[at] != "in") || tokens[at] == "for" || tokens[at] == "as";
     }
 }
 
@@ -165,6 +194,7 @@ void Outliner::compound(const SourceLine& header) {
     const bool is_cython = word == "cdef" || word == "cpdef" || word == "ctypedef";
     if (header.text.starts_with("cdef class ") && depth_ == 1) emit(Op::extension_type);
     if (!is_cython) header_effects(header);
+    if (word == "for" && scope_ == Scope::module) literal_loop(header);
     const Scope outer = std::exchange(scope_, is_cython ? Scope::deferred : scope_);
     const Mark mark = open(is_cython ? Op::deferred : Op::maybe);
     block(header.indent);
@@ -178,12 +208,17 @@ void Outliner::choice(const SourceLine& header) {
     bool is_settled = false;
     for (SourceLine line = header;; line = lines_.take()) {
         const Tokens test = tokens_of(line.text).subspan(1);
+        for (std::size_t at = 1; line.first_word == "elif" && at < test.size(); ++at) {
+            if (test[at] == ":=") is_open_ = true;
+        }
         const std::string condition = line.first_word == "else" ? std::string(always_true) : condition_of(test);
         if (test.size() == 1 && last_part(test[0]) == "TYPE_CHECKING" && scope_ == Scope::module) {
             hints(line.indent);
         } else if (is_settled || condition == never_true) {
             skip_block(line.indent);
         } else {
+            // A function that only checks a version is worth following.
+            if (has(condition, {&version_mark, 1}) && lines_.peek().first_word == "raise") ++content_;
             nested(Op::branch, condition, line.indent);
         }
         is_settled = is_settled || condition == always_true;

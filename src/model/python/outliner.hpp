@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "python/condition.hpp"
 #include "python/outline.hpp"
 #include "python/path_expression.hpp"
 
@@ -20,7 +21,7 @@ struct WatchList {
 std::string outline_of_source(std::string_view source, const WatchList& watched);
 
 /// Writes one outline. outliner.cpp handles blocks, and the files named after it definitions, statements,
-/// calls and effects.
+/// calls, effects and names.
 class Outliner {
 public:
     Outliner(std::string_view source, const WatchList& watched);
@@ -85,9 +86,22 @@ private:
     void process_call(Tokens arguments);
     void write_call(std::string_view function, Tokens arguments);
 
+    void uses(Tokens tokens, Op op = Op::use);
+    void statement_uses(Tokens tokens);
+    void signature_uses(const SourceLine& header);
+    void class_statement(const SourceLine& line);
+    void attribute_assignment(const SourceLine& line);
+    /// For `globals()`, `setattr` and their like. `tokens` are the whole statement's.
+    void namespace_call(Tokens tokens, std::size_t name);
+    void literal_loop(const SourceLine& header);
+    void listed_folder();
+    void close_names();
+
     bool is_followed() const { return scope_ <= Scope::function; }
     Tokens tokens_of(std::string_view text);
     void emit(Op op, std::string_view text = {});
+    /// With the line on which `place`, a view of the source, starts.
+    void emit_at(Op op, std::string_view text, std::string_view place);
 
     std::string_view source_;
     const WatchList& watched_;
@@ -107,7 +121,31 @@ private:
     /// A `find_spec` method is being read.
     bool is_in_finder_ = false;
     std::size_t calls_left_ = 0;
+    std::size_t uses_left_ = 0;
+    /// Up to this depth, the code of the module and its classes runs under no condition.
+    int plain_depth_ = 1;
+    /// How far the source's lines have been counted.
+    std::size_t counted_ = 0;
+    std::size_t line_ = 1;
+    bool postpones_annotations_ = false;
+    bool is_open_ = false;
+    /// That name is importlib's. Other functions of the name forgive a failure.
+    bool has_import_module_ = false;
+    /// A `__getattr__` for a module is being read.
+    bool is_in_getattr_ = false;
+    bool has_getattr_ = false;
+    bool has_exports_ = false;
+    /// How often a statement that was understood names `__all__`.
+    std::size_t literal_exports_ = 0;
     std::unordered_set<std::string_view> imported_;
+    /// Those of them, and what deferred code imports, that no class has taken for something else.
+    std::unordered_set<std::string_view> module_names_;
+    std::unordered_set<std::string_view> used_;
+    std::unordered_set<std::string_view> set_attributes_;
+    /// The variable of the last loop over literal names, and those names.
+    std::string_view loop_variable_;
+    std::vector<std::string_view> loop_names_;
+    VersionVariables versions_;
     /// The modules that a `try` at the top of the module imports.
     std::vector<std::string_view> tried_;
     std::vector<std::string_view> locals_;

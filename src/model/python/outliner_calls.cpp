@@ -34,6 +34,11 @@ Strings with_followed_functions(Strings watched) {
                      "sys.path.extend",
                      "meta_path.append",
                      "meta_path.insert",
+                     "globals",
+                     "locals",
+                     "vars",
+                     "exec",
+                     "setattr",
                      "extractall",
                      "unpack_archive"});
     return watched;
@@ -79,7 +84,9 @@ void Outliner::calls(Tokens tokens, bool marked_only) {
         if (tokens[at] != ")" || opened.empty()) continue;
         const std::size_t start = opened.back();
         opened.pop_back();
-        if (start > 0 && is_name_token(tokens[start - 1])) call(tokens.first(at), start - 1, marked_only);
+        if (start == 0 || !is_name_token(tokens[start - 1])) continue;
+        namespace_call(tokens, start - 1);
+        call(tokens.first(at), start - 1, marked_only);
     }
     if (may_not_run) close(mark);
 }
@@ -95,7 +102,8 @@ void Outliner::call(Tokens tokens, std::size_t name, bool marked_only) {
         if (contains(watched_.functions, bare) && (bare == function || private_aliases_.contains(dotted))) {
             watched_call(bare, arguments);
         }
-        if (is_one_of(dotted, {"importlib.import_module", "_importlib.import_module", "import_module", "__import__"})) {
+        if (is_one_of(dotted, {"importlib.import_module", "_importlib.import_module", "__import__"}) ||
+            (dotted == "import_module" && has_import_module_)) {
             return dynamic_import(function, arguments);
         }
         if (!is_method && is_one_of(dotted, {"sys.exit", "_sys.exit", "os._exit", "exit", "quit", "SystemExit"})) {
@@ -169,7 +177,7 @@ void Outliner::exit_call(Tokens arguments) {
     const bool is_number =
         arguments.size() <= 2 && !arguments.empty() && parse_number(arguments.back()).value_or(0) != 0;
     if ((is_message || is_number) && !contains(arguments, "if")) {
-        emit(Op::raise, std::to_string(exceptions::other));
+        emit_at(Op::raise, std::to_string(exceptions::other), arguments[0]);
     } else {
         emit(Op::exit);
     }

@@ -70,7 +70,9 @@ void Outliner::system_statement(Tokens tokens) {
         if (end >= tokens.size() || end == 2) return;
         if (target == "modules" && (end + 1 == tokens.size() || tokens[end + 1] != "=")) return;
         const std::string pattern = module_pattern(split_tokens(tokens.subspan(2, end - 2), ",").front());
-        if (pattern.empty()) return;  // it replaces itself
+        // It replaces itself, perhaps with a package that lies elsewhere.
+        if (pattern.empty() && !has(source_, "LazyModule(")) emit(Op::hook, hooks::locations);
+        if (pattern.empty()) return;
         return pattern == "*" ? emit(Op::hook, hooks::finder) : emit(Op::supply, pattern);
     }
     if (tokens.size() > 3 && is_one_of(target, {"path.insert", "path.append"})) {

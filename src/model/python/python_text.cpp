@@ -55,7 +55,7 @@ TextKinds python_text_kinds(const Strings& watched_functions) {
     return {{{"*.pth"}, 16 << 10, python_path_lines},
             {{"pyvenv.cfg"}, small_text, environment_settings},
             {{"__editable__*_finder.py"}, small_text, editable_mapping},
-            {.names = {"*.py", "*.pyx", "*.pxd"},
+            {.names = {"*.py", "*.pyx", "*.pxd", "__init__.pyi"},
              .largest = largest_python_source,
              .reduce = outline,
              .settings = settings,
