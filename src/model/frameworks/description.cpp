@@ -126,6 +126,12 @@ void read_parts(const SettingsTable& top, Description& description) {
                               extensions.texts("numbered_alike"), extensions.texts("tolerant"),
                               extensions.texts("compiling")};
 
+    const SettingsTable imports =
+        top.table("imports", {"computed_names", "checks_versions_in", "checked_requirements"});
+    description.imports = {imports.texts("computed_names"), imports.text("checks_versions_in"),
+                           imports.texts("checked_requirements")};
+    for (std::string& name : description.imports.checked_requirements) name = project_name(name);
+
     const SettingsTable reads =
         top.table("reads", {"variables", "functions", "library_names_in", "text_files", "text_lines"});
     description.variables = reads.texts("variables");
@@ -171,6 +177,7 @@ Description Description::parse(std::string_view toml, const std::string& file) {
                                            "tool",
                                            "cpu_build",
                                            "extensions",
+                                           "imports",
                                            "reads"});
     top.check_version(description_format_version);
     Description description{.name = top.required_text("name"),

@@ -65,6 +65,15 @@ struct Extensions {
     Strings compiling;
 };
 
+/// What its Python code does that an outline cannot show.
+struct DescribedImports {
+    /// Patterns for the names that it makes up on demand.
+    Strings computed_names;
+    /// The module that raises if one of these packages does not meet its requirement.
+    std::string checks_versions_in;
+    Strings checked_requirements;
+};
+
 struct Description {
     std::string name;
     std::string title;
@@ -95,6 +104,7 @@ struct Description {
     std::vector<DescribedTool> tools;
     std::vector<DescribedCpuBuild> cpu_builds;
     Extensions extensions;
+    DescribedImports imports;
 
     /// What a layer pass must keep for it.
     Strings variables;

@@ -52,7 +52,8 @@ Descriptions Descriptions::with_folder(const std::string& directory) {
     std::vector<Description> descriptions = built_in().all();
     for (const std::string& path : description_files(directory)) {
         Description own = Description::parse(read_file(path), path);
-        if (own.installed.empty()) fail("{}: `installed` is missing", path);
+        const bool describes_imports = !own.imports.computed_names.empty() || !own.imports.checks_versions_in.empty();
+        if (own.installed.empty() && !describes_imports) fail("{}: `installed` is missing", path);
         std::erase_if(descriptions, [&](const Description& known) { return known.name == own.name; });
         descriptions.push_back(std::move(own));
     }
