@@ -55,6 +55,21 @@ def with_numpy(version):
     return runs(s.wheel(image, "numpy", version), "import arrays\n")
 
 
+REFUSES_HUB = """import hub
+from packaging.version import Version
+if Version(hub.__version__) >= Version("1.0"):
+    raise ImportError("needs hub<1")
+"""
+DEFERS_HUB = "def upload():\n    import hub\n"
+
+
+def with_hub(version, source, demo="from hub import Folder\n"):
+    image = s.torch().add(f"{SITE}/packaging/version.py", "class Version: pass\n")
+    s.wheel(image.add(f"{SITE}/demo.py", demo), "demo", "4.19.2", ["demo.py"], ["hub>=0.19"])
+    s.wheel(image.add(f"{SITE}/hub.py", source), "hub", version, ["hub.py"])
+    return runs(image, "import demo\n")
+
+
 def with_nccl(image, **options):
     return image.library(f"{SITE}/nvidia/nccl/lib/libnccl.so.2", **options)
 
@@ -116,6 +131,15 @@ EXAMPLES = {
     "missing-module": Example(
         "The application imports `yaml`, which its requirements leave out.", lambda: runs(s.torch(), "import torch, yaml\n"),
         "PyYAML is installed.", lambda image: image.add(f"{SITE}/yaml/__init__.py")),
+    "missing-name": Example(
+        "A pinned package imports a class that its dependency has since dropped.", lambda: with_hub("1.2.0", ""),
+        "The dependency is pinned too.", instead(lambda: with_hub("0.21.0", "class Folder: pass\n"))),
+    "import-raises": Example(
+        "A package refuses the version of its dependency that is installed.", lambda: with_hub("1.2.0", "", REFUSES_HUB),
+        "The dependency is pinned to one that it accepts.", instead(lambda: with_hub("0.21.0", "", REFUSES_HUB))),
+    "unmet-requirement": Example(
+        "A package imports its dependency in a function, and a later step installed an older one.", lambda: with_hub("0.9.0", "", DEFERS_HUB),
+        "The dependency meets the requirement.", instead(lambda: with_hub("0.21.0", "", DEFERS_HUB))),
     "stub-driver": Example(
         "The toolkit's stubs were put on LD_LIBRARY_PATH to get through a build step.", lambda: s.stub(s.cupy()).set(LD_LIBRARY_PATH=f"{CUDA}/stubs"),
         "Only the linker is told of them.", lambda image: unsetting("LD_LIBRARY_PATH")(image).set(LIBRARY_PATH=f"{CUDA}/stubs")),

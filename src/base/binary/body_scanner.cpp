@@ -17,7 +17,6 @@ constexpr std::uint64_t container_magic = 0x0010'0001'ba55'ed50;  // with versio
 constexpr std::size_t container_header_size = 16;
 constexpr std::size_t container_alignment = 8;
 constexpr std::size_t longest_library_name = 64;
-constexpr std::string_view numpy_core_end = "._multiarray_umath";
 constexpr std::size_t most_records = 1 << 18;
 
 struct EntryHeader {
@@ -185,11 +184,15 @@ void BodyScanner::note_compiler(std::string_view text, std::size_t at) {
     if (major && minor) compiler_release_ = static_cast<std::uint16_t>(*major * 10 + *minor);
 }
 
-// Other data may lie right before the string, so its start is told by its text.
-void BodyScanner::note_numpy_core(std::uint64_t start, std::string_view text, std::size_t at) {
-    for (const std::string_view package : {"numpy.core", "numpy._core"}) {
-        if (text.substr(0, at).ends_with(package) && names_by_offset_.size() < most_records) {
-            names_by_offset_[start + at] = std::string(package).append(numpy_core_end);
+// Other data may lie right before such a string, so its start is told by its text.
+void BodyScanner::note_numpy_marks(std::uint64_t start, std::string_view text, std::size_t at) {
+    const std::string_view rest = text.substr(at);
+    if (rest.size() < 6 || (rest[1] != 'c' && rest[1] != '_' && rest[1] != '2')) return;
+    for (const std::string_view mark : numpy_marks::all) {
+        const std::size_t dot = mark.find('.');
+        if (rest.starts_with(mark.substr(dot)) && text.substr(0, at).ends_with(mark.substr(0, dot)) &&
+            names_by_offset_.size() < most_records) {
+            names_by_offset_[start + at] = mark;
         }
     }
 }
@@ -197,7 +200,7 @@ void BodyScanner::note_numpy_core(std::uint64_t start, std::string_view text, st
 void BodyScanner::search_names(std::uint64_t offset, std::string_view bytes) {
     const auto search = [this](std::uint64_t start, std::string_view text) {
         for (std::size_t at = text.find('.'); at != std::string_view::npos; at = text.find('.', at + 1)) {
-            if (text.substr(at).starts_with(numpy_core_end)) note_numpy_core(start, text, at);
+            note_numpy_marks(start, text, at);
             note_compiler(text, at);
             if (!text.substr(at).starts_with(".so.")) continue;
             const std::size_t window = at - std::min(at, longest_library_name / 2);

@@ -31,7 +31,7 @@ private:
     void read_cubin_start(std::string_view start);
     void note_toolkit(std::uint16_t toolkit);
     void note_compiler(std::string_view text, std::size_t at);
-    void note_numpy_core(std::uint64_t start, std::string_view text, std::size_t at);
+    void note_numpy_marks(std::uint64_t start, std::string_view text, std::size_t at);
     void search_names(std::uint64_t offset, std::string_view bytes);
 
     bool find_names_;

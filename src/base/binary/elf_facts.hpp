@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 
@@ -49,6 +50,19 @@ struct Symbol {
 };
 
 /// What the dynamic loader, and imgcheck, need to know about an ELF file.
+/// Strings that tell which interface of NumPy a module was compiled against.
+namespace numpy_marks {
+/// NumPy's headers compile the name of its core into each module that fetches its interface. Those of NumPy 2 try both.
+constexpr std::string_view old_core = "numpy.core._multiarray_umath";
+constexpr std::string_view new_core = "numpy._core._multiarray_umath";
+/// From NumPy's declarations for Cython, also in a module that never fetches it.
+constexpr std::string_view old_message = "numpy.core.multiarray failed to import";
+constexpr std::string_view new_message = "numpy._core.multiarray failed to import";
+/// Cython compares the sizes of the types that it imports, and raises ValueError.
+constexpr std::string_view size_check = "%.200s size changed";
+inline constexpr std::array all{old_core, new_core, old_message, new_message, size_check};
+}  // namespace numpy_marks
+
 struct ElfFacts {
     bool is_64_bit = true;
     bool big_endian = false;
@@ -91,7 +105,7 @@ struct ElfFacts {
     std::vector<std::uint16_t> compat_branches;
     /// Library names among the file's strings. Only some files are searched: see `KeepRules`.
     Strings named_libraries;
-    /// Likewise the names of NumPy's core, which tell the interface that a module was compiled against.
+    /// Likewise those of `numpy_marks`.
     Strings named_modules;
 
     bool is_program() const;

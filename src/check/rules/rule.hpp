@@ -45,6 +45,9 @@ struct Rule {
     X(permission_denied)    \
     X(missing_preload)      \
     X(missing_module)       \
+    X(missing_name)         \
+    X(import_raises)        \
+    X(unmet_requirement)    \
     X(stub_driver)          \
     X(compat_driver)        \
     X(baked_driver)         \

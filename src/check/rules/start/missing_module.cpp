@@ -1,9 +1,7 @@
 #include <set>
 
 #include "rules/advice.hpp"
-#include "rules/wording.hpp"
-#include "shell/context.hpp"
-#include "shell/installers.hpp"
+#include "rules/start/imports.hpp"
 #include "shell/kept_words.hpp"
 
 namespace imgcheck {
@@ -41,8 +39,8 @@ void explain_other_build(const Container& container, const Python& python, const
                                  owner ? owner->name : "its package", python.executable);
 }
 
-void explain_absence(const Container& container, const PythonCommand& command, const std::string& name,
-                     Violation& violation) {
+void explain_absence(const Container& container, const PythonCommand& command, const Distribution* user,
+                     const std::string& name, Violation& violation) {
     const Python& python = command.python;
     violation.message += fmt::format(": {} has no such module", python.executable);
     if (has(name, ".")) {
@@ -50,14 +48,18 @@ void explain_absence(const Container& container, const PythonCommand& command, c
         const Distribution* wheel = package ? container.inventory.packages.wheel_listing(package->path) : nullptr;
         violation.help = "copy it into the image, and see that .dockerignore does not leave it out";
         if (!wheel) return;
-        violation.package = wheel->name;
-        violation.notes.push_back(
-            fmt::format("{} has no such part{}", wheel->title(), container.origin_of(package->path)));
-        violation.help = fmt::format("install a release of {} that has it", wheel->name);
+        violation.notes.push_back(fmt::format("{} has no such part", wheel->title()));
+        explain_versions(container, python, user, wheel, violation);
         return;
     }
     violation.help =
         fmt::format("install the package that holds it for {}, or copy it into the image", python.executable);
+    if (user) {
+        const Requirement* declared = requirement_on(container, python, *user, project_name(name));
+        violation.notes.push_back(
+            fmt::format("{} imports it, and requires {}", user->title(),
+                        declared ? fmt::format("`{}`", declared->text()) : "no package of that name"));
+    }
     for (const std::string& directory :
          {command.invocation.directory, join_path(command.invocation.directory, "src")}) {
         if (!holds_module(container.tree, directory, name)) continue;
@@ -94,19 +96,13 @@ Violation missing_module_violation(const Container& container, const PythonComma
     const std::string importer = route.empty() || route.front() == "-c" ? "the command" : route.front();
     const std::string name = consists_of(module.name, ".") ? module.name : shown_command(module.name);
     route.push_back(name);
-    // A script goes on without an installer, as it does without any other helper.
-    const bool is_helper = !invocation.is_vital && installer_of(invocation.arguments) != Installer::none;
-    Violation violation{
-        .reach = (invocation.is_certain && !is_helper) || command.is_main ? Reach::certain : Reach::possible,
-        .evidence = module.evidence,
-        .message = fmt::format("{} cannot import `{}`", importer, name),
-        .subject = module.name,
-        .chain = route.size() > 1 ? join(route, " → ") : ""};
+    Violation violation =
+        violation_for(command, module.evidence.moment.tick, fmt::format("{} cannot import `{}`", importer, name));
+    violation.evidence = module.evidence;
     violation.evidence.moment.step = invocation.step;
     if (violation.evidence.empty()) violation.evidence.read = {command.python.executable};
-    if (command.is_main && !invocation.is_certain) {
-        violation.conditions = {{Condition::Kind::if_branch_runs, script_title(invocation.script)}};
-    }
+    violation.subject = module.name;
+    if (route.size() > 1) violation.chain = join(route, " → ");
     if (name.starts_with('.')) {
         violation.message += fmt::format(": the import is relative, and {} is not run as part of such a package",
                                          route[route.size() - 2]);
@@ -116,7 +112,9 @@ Violation missing_module_violation(const Container& container, const PythonComma
     } else if (module.wheel) {
         explain_deletion(container, command.python, module, violation);
     } else {
-        explain_absence(container, command, name, violation);
+        const Distribution* user =
+            module.importer < 0 ? nullptr : wheel_of(container, command.imports->at(module.importer));
+        explain_absence(container, command, user, name, violation);
         const bool is_entry = route.size() == 1 || (route.size() == 2 && route.front() == "-c");
         if (is_entry && violation.notes.empty() && violation.evidence.mount_point.empty() &&
             awaits_code(container.tree, invocation.directory)) {
