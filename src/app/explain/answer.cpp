@@ -62,6 +62,10 @@ bool explains(const ReportedFinding& finding, const Sighting& sighting) {
     if (!sighting.module.empty()) {
         return finding.rule == "broken-venv" || (is_candidate && mentions(finding, sighting.module));
     }
+    if (!sighting.attribute.empty()) {
+        const Strings names = words(finding.message + " " + join(finding.notes, " "), " `.,");
+        return is_candidate && contains(names, sighting.attribute);
+    }
     if (!sighting.symbol.empty()) {
         // A finding names only the first few symbols, so a rule that knows this very kind of symbol counts too.
         return mentions(finding, sighting.symbol) || (is_candidate && finding.rule != "undefined-symbol");

@@ -93,6 +93,8 @@ void name_subject(Sighting& sighting, std::string_view line, Span span) {
         if (word != names.end() && word + 1 != names.end()) sighting.symbol = word[1];
     } else if (said.ends_with("no module named")) {
         if (names.back() != "named") sighting.module = names.back();
+    } else if (said.ends_with("cannot import name") || said.ends_with("has no attribute")) {
+        if (!is_one_of(names.back(), {"name", "attribute"})) sighting.attribute = trim(names.back(), ".");
     } else if (const auto* name = find_first(names, [](auto& one) { return matches("lib*.so*", one); })) {
         sighting.library = trim(*name, ".");
     }

@@ -29,6 +29,8 @@ struct Sighting {
     std::string library;
     std::string module;
     std::string symbol;
+    /// Of a Python module.
+    std::string attribute;
     /// Its possible causes, the likeliest first.
     std::vector<const Page*> pages;
 

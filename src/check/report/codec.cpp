@@ -86,6 +86,14 @@ static void list_fields(auto& fields, ReportedProgram& program) {
     fields.required("libraries", program.libraries);
 }
 
+static void list_fields(auto& fields, ReportedPackage& package) {
+    fields.required("name", package.name);
+    fields.required("version", package.version);
+    fields.required("root", package.root);
+    fields.usual("layer", package.layer);
+    fields.usual("imported", package.is_imported);
+}
+
 static void list_fields(auto& fields, GpuSupport& gpu) {
     fields.required("name", gpu.name);
     fields.required("arch", gpu.arch);
@@ -168,6 +176,7 @@ static void list_fields(auto& fields, ImageReport& image) {
     fields.usual("skipped", image.skipped);
     fields.usual("unproven", image.unproven);
     fields.usual("layers", image.layers);
+    fields.sparse("packages", image.packages);
     fields.sparse("deployment", image.deployment);
     fields.sparse("pools", image.pools);
     fields.sparse("affinity", image.affinity);
@@ -219,6 +228,7 @@ static void list_fields(auto& fields, ImageDifference& difference) {
     fields.required("old", difference.old_target);
     fields.required("new", difference.new_target);
     fields.required("changes", difference.changes);
+    fields.usual("other_packages", difference.other_packages);
     fields.required("gpus_lost", difference.gpus_lost);
     fields.required("gpus_gained", difference.gpus_gained);
     fields.required("new_findings", difference.new_findings);

@@ -1,6 +1,8 @@
 #include "report/difference.hpp"
 
+#include <array>
 #include <map>
+#include <set>
 
 #include "support/error.hpp"
 #include "support/prose.hpp"
@@ -47,6 +49,34 @@ ComparedFacts facts_of(const ImageReport& image) {
     return facts;
 }
 
+/// Those that either command imports are listed, and the others counted.
+void add_package_changes(const ImageReport& old_image, const ImageReport& new_image, ImageDifference& difference) {
+    if (!old_image.packages || !new_image.packages) return;
+    struct Versions {
+        /// On each side, all that are installed, and those that are imported.
+        std::array<std::set<std::string>, 2> installed;
+        std::array<std::set<std::string>, 2> imported;
+    };
+    std::map<std::string, Versions> by_name;
+    for (std::size_t side = 0; side < 2; ++side) {
+        for (const ReportedPackage& package : *(side == 0 ? old_image : new_image).packages) {
+            by_name[package.name].installed.at(side).insert(package.version);
+            if (package.is_imported) by_name[package.name].imported.at(side).insert(package.version);
+        }
+    }
+    for (const auto& [name, versions] : by_name) {
+        std::array<std::string, 2> shown;
+        for (std::size_t side = 0; side < 2; ++side) {
+            const std::set<std::string>& chosen =
+                (versions.imported.at(side).empty() ? versions.installed : versions.imported).at(side);
+            shown.at(side) = join({chosen.begin(), chosen.end()}, ", ");
+        }
+        if (shown[0] == shown[1]) continue;
+        const bool is_imported = !versions.imported[0].empty() || !versions.imported[1].empty();
+        (is_imported ? difference.changes : difference.other_packages).push_back({"package", name, shown[0], shown[1]});
+    }
+}
+
 Strings gpus_only_in(const ImageReport& image, const ImageReport& other) {
     if (!image.needs || !other.needs) return {};
     Strings names;
@@ -88,6 +118,7 @@ ImageDifference compare_images(const ImageReport& old_image, const ImageReport& 
             }
         }
     }
+    add_package_changes(old_image, new_image, difference);
     return difference;
 }
 

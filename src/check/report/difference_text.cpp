@@ -15,6 +15,13 @@ Table change_table(const ImageDifference& difference) {
 
 Strings closing_sentences(const ImageDifference& difference) {
     Strings sentences;
+    if (const auto& others = difference.other_packages; !others.empty()) {
+        const auto added = std::ranges::count(others, "", &ImageDifference::Change::old_value);
+        const auto removed = std::ranges::count(others, "", &ImageDifference::Change::new_value);
+        sentences.push_back(
+            fmt::format("Python packages that the command does not always import: {} changed, {} added, {} removed",
+                        std::ssize(others) - added - removed, added, removed));
+    }
     if (!difference.gpus_lost.empty()) {
         sentences.push_back("GPUs lost: " + listing(difference.gpus_lost, 20));
     }

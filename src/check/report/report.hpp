@@ -86,6 +86,16 @@ struct ReportedProgram {
     std::vector<ReportedLibrary> libraries;
 };
 
+struct ReportedPackage {
+    std::string name;
+    std::string version;
+    /// The directory that it is installed in.
+    std::string root;
+    std::optional<std::uint64_t> layer;
+    /// The image's command always imports some part of it.
+    bool is_imported = false;
+};
+
 /// Whether an image has code for one GPU.
 struct GpuSupport {
     std::string name;
@@ -176,6 +186,8 @@ struct ImageReport {
     Strings skipped;
     std::vector<OpenQuestion> unproven;
     std::vector<ReportedLayer> layers;
+    /// Python's. Nothing in a report that was stored without them.
+    std::optional<std::vector<ReportedPackage>> packages;
     /// The container of a manifest that it was judged as.
     std::string deployment;
     std::vector<ReportedPool> pools;
@@ -254,7 +266,7 @@ using AnyReport = std::variant<Report, Validation>;
 /// The result of `diff`.
 struct ImageDifference {
     struct Change {
-        /// "cuda", "program", "library" or "driver".
+        /// "cuda", "program", "library", "package", "driver", "size" or "unknown".
         std::string kind;
         std::string subject;
         std::string old_value;
@@ -264,6 +276,8 @@ struct ImageDifference {
     std::string old_target;
     std::string new_target;
     std::vector<Change> changes;
+    /// Of the Python packages that neither command always imports.
+    std::vector<Change> other_packages;
     Strings gpus_lost;
     Strings gpus_gained;
     ReportedFindings new_findings;

@@ -89,11 +89,25 @@ void write_imports(Terminal& out, const Json& answer) {
     }
 }
 
+void write_name(Terminal& out, const Json& answer) {
+    for (const Json& module : answer["modules"].items()) {
+        const std::string owner = module["package"].is_null() ? "the module" : module["package"].text();
+        out.line(module["absent"].flag() ? "error" : "strong",
+                 fmt::format("{}: {} {}", answer["name"].text(), owner,
+                             module["absent"].flag() ? "has no such name" : "has that name, or may compute it"));
+        if (const Strings route = module["route"].texts(); !route.empty()) out.plain("  used by " + join(route, " → "));
+        out.line("faint", fmt::format("  {} finds the module at {}", module["python"].text(), module["path"].text()));
+        out.gap();
+    }
+}
+
 }  // namespace
 
 std::string render_why(const Json& answer, const RenderOptions& options) {
     Terminal out(options.color);
-    if (answer["imports"].is_array()) {
+    if (answer["modules"].is_array()) {
+        write_name(out, answer);
+    } else if (answer["imports"].is_array()) {
         write_imports(out, answer);
     } else {
         answer["libraries"].is_array() ? write_load_tree(out, answer) : write_copies(out, answer);

@@ -1,5 +1,7 @@
 #include "scan/describe.hpp"
 
+#include <set>
+
 #include "cuda/driver.hpp"
 #include "dockerfile/quotation.hpp"
 #include "fix/offers.hpp"
@@ -92,6 +94,23 @@ std::vector<ReportedProgram> describe_programs(const Scan& scan) {
     return programs;
 }
 
+std::vector<ReportedPackage> describe_packages(const Scan& scan) {
+    std::set<const Distribution*> imported;
+    for (const PythonCommand& command : scan.container().python_commands) {
+        for (const ImportedModule& module : command.imports->modules) {
+            if (module.is_certain) imported.insert(scan.inventory.packages.wheel_listing(module.path));
+        }
+    }
+    std::vector<ReportedPackage> packages;
+    for (const Distribution& one : scan.inventory.packages.all()) {
+        if (one.manager != Manager::pip) continue;
+        packages.push_back(
+            {one.name, one.version, one.root, layer_number(scan.image, one.layer), imported.contains(&one)});
+    }
+    std::ranges::stable_sort(packages, {}, [](const ReportedPackage& one) { return std::tie(one.root, one.name); });
+    return packages;
+}
+
 /// A manifest overrides ENV, so the cure belongs there.
 std::string manifest_advice(const Changes& changes) {
     Strings steps;
@@ -182,6 +201,7 @@ ImageReport describe_contents(const Scan& scan) {
             .skipped = skipped_checks_of(scan.analysis),
             .unproven = open_questions_of(scan.analysis),
             .layers = describe_layers(scan),
+            .packages = describe_packages(scan),
             .deployment = scan.deployed ? scan.deployed->name : ""};
 }
 

@@ -1,6 +1,7 @@
 #include "scan/why.hpp"
 
 #include "cuda/driver.hpp"
+#include "python/source_lines.hpp"
 #include "report/codec.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
@@ -154,6 +155,37 @@ Json::Array import_routes(const Scan& scan, const std::string& name) {
     return routes;
 }
 
+/// For `module.name`, what each Python process would get if it asked for that.
+Json::Array name_routes(const Scan& scan, const std::string& whole) {
+    const std::string module = whole.substr(0, whole.rfind('.'));
+    const std::string name(last_part(whole));
+    Json::Array routes;
+    for (const PythonCommand& command : scan.container().python_commands) {
+        const ImportGraph& asked = scan.inventory.imports.of_command(
+            command.python, {"python", "-c", fmt::format("from {} import {}", module, name)},
+            command.invocation.environment, command.invocation.directory);
+        const ImportedModule* source = command.module_named(module);
+        const auto found = std::ranges::find(asked.modules, module, &ImportedModule::name);
+        if (!source && found == asked.modules.end()) continue;
+        const auto is_it = [&](const ImportGraph& graph) {
+            return find_first(graph.faults, [&](const ImportFault& one) {
+                return one.source >= 0 && one.name == name && graph.at(one.source).name == module;
+            });
+        };
+        const ImportFault* use = is_it(*command.imports);
+        Strings route = use ? command.imports->route(use->user) : Strings();
+        if (use) route.back() += fmt::format(" (line {})", use->line);
+        const std::string& path = source ? source->path : found->path;
+        const Distribution* wheel = scan.inventory.packages.wheel_listing(path);
+        routes.push_back(Json::Object{{"python", command.python.executable},
+                                      {"path", path},
+                                      {"package", Json::or_null(wheel ? wheel->title() : "")},
+                                      {"absent", use != nullptr || is_it(asked) != nullptr},
+                                      {"route", route}});
+    }
+    return routes;
+}
+
 }  // namespace
 
 Json explain_loading(const Scan& scan, const std::string& name) {
@@ -162,6 +194,10 @@ Json explain_loading(const Scan& scan, const std::string& name) {
     if (!is_library_name(name) && !scan.image.tree.find(program).elf()) {
         if (Json::Array routes = import_routes(scan, name); !routes.empty()) {
             return Json::Object{{"schema_version", schema_version}, {"module", name}, {"imports", std::move(routes)}};
+        }
+        if (Json::Array routes = has(name, ".") && consists_of(name, ".") ? name_routes(scan, name) : Json::Array();
+            !routes.empty()) {
+            return Json::Object{{"schema_version", schema_version}, {"name", name}, {"modules", std::move(routes)}};
         }
     }
     return program.empty() || has(name, ".so") ? soname_users(scan, name) : load_tree(scan.container(), program);
