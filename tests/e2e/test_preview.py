@@ -414,6 +414,14 @@ def test_diff_of_two_previews_tells_what_a_bump_costs(index):
     imgcheck("diff", "preview:new", "preview:old", *flags, status=0)
 
 
+def test_a_bump_that_drops_a_name_is_seen_before_it_is_built(index):
+    index.wheel("demo", "4", {"demo/__init__.py": "from hub import Folder\n"}, requires=["hub"])
+    index.wheel("hub", "0.21", {"hub/__init__.py": "class Folder: pass\n"})
+    index.wheel("hub", "1.2", {"hub/__init__.py": "kept = 1\n"})
+    assert verdicts(preview(f"{VENV}RUN pip install demo hub==0.21{starts('demo')}")) == []
+    assert verdicts(preview(f"{VENV}RUN pip install demo hub{starts('demo')}")) == [("error", "missing-name")]
+
+
 def test_a_preview_is_judged_as_it_is_deployed(index):
     write({"compose.yaml": "services:\n  app:\n    build: .\n    command: python -c 'import absent'\n"})
     assert verdicts(preview(VENV + starts("os"))) == []
