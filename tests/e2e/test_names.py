@@ -237,6 +237,11 @@ def test_why_takes_a_name(name, is_absent):
     assert [(one["package"], one["absent"]) for one in answer["modules"]] == [("hub 1.2.0", is_absent)]
 
 
+def test_the_first_error_is_the_one_that_python_meets():
+    files = wheel("hub", "1.2.0", PLAIN) | {"main.py": "from hub import gone\nimport nowhere\n"}
+    assert [one["rule"] for one in check("failed", files, *MAIN)["findings"]] == ["missing-name", "missing-module"]
+
+
 def test_an_entrypoint_may_have_quotes():
     image = application(wheel("hub", "1.2.0", PLAIN), *MAIN).write()
     assert verdicts(scan(image, "--entrypoint", "python -c 'from hub import gone'")) == [("error", "missing-name")]

@@ -166,8 +166,14 @@ Analysis analyze(const ImageVariant& variant) {
 
     append(unknowns, skipped_checks(diagnosis));
     Analysis analysis{.unknowns = std::move(unknowns)};
-    for (Violation& violation : violations)
+    for (Violation& violation : violations) {
         analysis.findings.push_back(grade(std::move(violation), settings.overrides));
+    }
+    // Python's errors come in the order in which it would meet them, so the first is the one in the traceback.
+    std::ranges::stable_sort(analysis.findings, {}, [](const Finding& one) {
+        const bool is_timed = one.severity == Severity::error && one.evidence.moment.tick != 0;
+        return std::tuple(!is_timed, is_timed ? one.evidence.moment : Moment());
+    });
     std::ranges::stable_sort(analysis.findings, std::greater(), &Finding::severity);
     analysis.set_aside = std::move(diagnosis.set_aside);
     analysis.needs = std::move(diagnosis.needs);
