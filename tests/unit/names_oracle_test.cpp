@@ -93,8 +93,9 @@ private:
         }
         Strings forms{"try:@except Exception:\n    pass\n", "try:@except ModuleNotFoundError:\n    pass\n",
                       "try:@finally:\n    pass\n"};
-        if (depth > 0)
+        if (depth > 0) {
             append(forms, {"try:@except ImportError:\n    pass\n", "try:@except AttributeError:\n    pass\n"});
+        }
         if (!is_plain_) {
             append(forms,
                    {"if UNKNOWN:@", "if True:@", "if hasattr(%, '#'):@", "def _never():@", "def _now():@_now()\n",

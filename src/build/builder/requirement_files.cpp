@@ -63,8 +63,9 @@ private:
         if (has(name, "${")) fail("{} names a file by a variable, so the Dockerfile cannot mount it", from);
         if (name.starts_with('/')) fail("{} names {}, which is outside the build context", from, name);
         std::string path = normal(join_path(dir_name("./" + from), name));
-        if (!consists_of(path, "/.-+"))
+        if (!consists_of(path, "/.-+")) {
             fail("{} names {}; a path may hold only letters, digits and `/.-+`", from, name);
+        }
         return path;
     }
 

@@ -38,8 +38,9 @@ Unknowns unknowns_for(const BuiltStage& stage, const std::string& source) {
     Unknowns unknowns = stage.image.unknowns;
     for (Unknown& unknown : unknowns) {
         // A step that came before the packages were installed has not replaced them.
-        if (unknown.effect == Unknown::Effect::changes && unknown.moment.layer < last)
+        if (unknown.effect == Unknown::Effect::changes && unknown.moment.layer < last) {
             unknown.effect = Unknown::Effect::adds;
+        }
     }
     return unknowns;
 }

@@ -184,8 +184,9 @@ std::string html_image(const ShownImage& image) {
 std::string render_html(const AnyReport& report, const RenderOptions&) {
     const ShownImages images = images_of(report);
     std::string body;
-    if (images.size() > 1)
+    if (images.size() > 1) {
         body = fmt::format("<p>{}</p>\n", toned(verdict_name(worst_verdict(images)), summary_of(images)));
+    }
     body += html_pools(PoolTable(images)) + html_section("Images", escaped(summary_table(images)));
     for (const ShownImage& image : images) body += html_image(image);
     return fmt::format(

@@ -12,8 +12,9 @@ public:
     explicit EvidenceCollector(const Container& container)
         : container_(container), cached_directories_(configured_directories(container.tree)) {
         append(cached_directories_, container.start.ldconfig_directories.value_or(Strings()));
-        for (const Run& run : container.runs)
+        for (const Run& run : container.runs) {
             runs_.emplace(run.program.workload.executable + run.program.directory, &run);
+        }
     }
 
     void complete(Violation& violation) const {
@@ -95,8 +96,9 @@ private:
         Strings names = problem.name.empty() ? resolution.object(problem.requester).elf->needed : Strings{problem.name};
         for (const std::string& name : names) {
             const LoadedObject* loaded = resolution.loaded(name);
-            if (loaded && loaded->route.via != Via::system && loaded->route.via != Via::cache)
+            if (loaded && loaded->route.via != Via::system && loaded->route.via != Via::cache) {
                 evidence.read.push_back(loaded->path);
+            }
             add_earlier_places(run.program, name, evidence);
         }
         append(evidence.searches, {library_path, "LD_PRELOAD"});
@@ -120,8 +122,9 @@ private:
         if (has(problem.name, "/")) return;
         // Packages open NVIDIA's wheels by path.
         if (run.program.python && is_cuda_library(problem.name)) {
-            for (const std::string& site : run.program.python->install_path)
+            for (const std::string& site : run.program.python->install_path) {
                 evidence.absent.push_back(site + "/nvidia");
+            }
             evidence.read.push_back(run.program.directory);
         }
         const bool is_in_image = !container_.inventory.catalog.libraries_like(problem.name + "*").empty();

@@ -53,8 +53,9 @@ public:
         for (const Scope* scope : earlier) {
             const bool supplies_module =
                 !evidence.module.empty() && matches_any(scope->unknown->modules, evidence.module);
-            if (supplies_module || scope->writes(absent, true) || changes_any(*scope, evidence.read))
+            if (supplies_module || scope->writes(absent, true) || changes_any(*scope, evidence.read)) {
                 return *scope->unknown;
+            }
         }
         for (const Scope* scope : earlier) {
             if (steers(*scope, evidence, earlier)) return *scope->unknown;

@@ -117,8 +117,9 @@ void Distributions::add_record(const FileTree& tree, std::string_view text, Dist
     std::string_view last;
     for (const std::string_view file : wheel.files) {
         const std::string_view top = before(file, "/");
-        if (top != std::exchange(last, top) && top != "..")
+        if (top != std::exchange(last, top) && top != "..") {
             add_unique(by_top_name_[join_path(wheel.root, top)], &wheel);
+        }
     }
 }
 

@@ -50,8 +50,9 @@ Requirements requirements_listed(std::string_view metadata) {
     Requirements requirements;
     for (const std::string_view line : lines(metadata)) {
         try {
-            if (line.starts_with(package_lines::requirement))
+            if (line.starts_with(package_lines::requirement)) {
                 requirements.push_back(Requirement::parse(after(line, " ")));
+            }
         } catch (const Error&) {
             continue;  // pip installed it all the same
         }

@@ -136,8 +136,9 @@ public:
         }
         if (!tool_.ends_with("corn") && !starts_process) return;
         if (!absent.empty() && tool_.ends_with("corn")) return lack_application(absent);
-        if (tool_.ends_with("corn") || contains(words_, ""))
+        if (tool_.ends_with("corn") || contains(words_, "")) {
             run_.give_up(fmt::format("which application {} runs", tool_));
+        }
     }
 
 private:

@@ -101,8 +101,9 @@ std::optional<std::string> release_comparison(Tokens left, std::string_view rela
     auto subject = version_operand(left, variables);
     auto written = subject ? version_operand(right, variables) : std::nullopt;
     if (!written || subject->is_literal() == written->is_literal() || (!subject->is_parsed && !written->is_parsed) ||
-        relation == "in")
+        relation == "in") {
         return std::nullopt;
+    }
     std::string sign(relation);
     if (subject->is_literal()) {
         std::swap(subject, written);
@@ -132,8 +133,9 @@ std::string atom_condition(Tokens tokens, const VersionVariables& variables) {
     }
     for (std::size_t at = 1; at + 1 < tokens.size(); ++at) {
         if (is_one_of(tokens[at], {"==", "!=", "<", "<=", ">", ">=", "in"})) {
-            if (auto release = release_comparison(tokens.first(at), tokens[at], tokens.subspan(at + 1), variables))
+            if (auto release = release_comparison(tokens.first(at), tokens[at], tokens.subspan(at + 1), variables)) {
                 return *release;
+            }
             return comparison_condition(tokens.first(at), tokens[at], tokens.subspan(at + 1));
         }
     }
@@ -197,8 +199,9 @@ std::optional<VersionOperand> version_operand(Tokens tokens, const VersionVariab
     if (const auto known = variables.find(tokens[0]); known != variables.end()) {
         return VersionOperand{known->second.text, is_parsed || known->second.is_parsed};
     }
-    if (tokens[0].ends_with(".__version__") && is_name_token(tokens[0]))
+    if (tokens[0].ends_with(".__version__") && is_name_token(tokens[0])) {
         return VersionOperand{std::string(before(tokens[0], ".__version__")), is_parsed};
+    }
     const std::string_view text = string_value(tokens[0]).value_or("");
     const bool is_version = text.size() < 16 && matches("[0-9]*.*", text) && PythonVersion::parse(text);
     return is_version ? std::optional(VersionOperand{std::string(text), is_parsed}) : std::nullopt;

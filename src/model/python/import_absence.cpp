@@ -49,8 +49,9 @@ bool ImportRun::is_vendored(const Module& importer, const std::string& name) {
         if ((!is_own && !hooks.changes_path) || top == by_name_.end() || top->second->is_application) continue;
         const Distribution* wheel = finder_.packages().wheel_listing(top->second->found.path);
         Strings folders = top->second->found.locations;
-        if (package == "pkg_resources" && !folders.empty())
+        if (package == "pkg_resources" && !folders.empty()) {
             folders.push_back(dir_name(folders.front()) + "/setuptools");
+        }
         const bool is_required = wheel && std::ranges::any_of(wheel->requirements, [&](const Requirement& one) {
                                      return one.marker.empty() && one.name == project_name(name);
                                  });

@@ -62,8 +62,9 @@ void ImportRun::note_hooks(Module& module, const Steps& steps, bool is_later) {
         if (step.op == Op::open) module.is_open = true;
         if (step.op == Op::listed) module.listing = step.text;
         if (step.op == Op::exports && step.text == "?") module.has_all_exports = false;
-        if (step.op == Op::set_attribute && step.text.ends_with('*'))
+        if (step.op == Op::set_attribute && step.text.ends_with('*')) {
             wild_assignments_.emplace_back(&module, step.text);
+        }
         if (step.op == Op::set_attribute) set_attributes_.insert(step.text);
         if (step.op == Op::spelled) module.spelled = step.text;
         if (step.op == Op::hook || (step.op == Op::add_path && is_later)) {
@@ -74,8 +75,9 @@ void ImportRun::note_hooks(Module& module, const Steps& steps, bool is_later) {
                 note_computed_path(title_of(module));
             }
         }
-        if (step.op == Op::supply)
+        if (step.op == Op::supply) {
             add_unique(supplied_, (step.text.starts_with('.') ? module.name : "").append(step.text));
+        }
         const bool replaces = step.op == Op::supply ? module.is_application || !is_later : step.op == Op::intercept;
         if (replaces && replaced_.size() < most_replaced && !step.text.starts_with('.') &&
             before(step.text, ".") != before(module.name, ".")) {

@@ -79,10 +79,12 @@ const Distribution* ImportRun::wheel_meant(const Frame& frame, std::string_view 
 }
 
 void ImportRun::suspect(Frame& frame, ImportFault fault, Exceptions raised, Module* source) {
-    if (!frame.runs || faults_.size() >= most_suspects || frame.module.found.kind == FoundModule::Kind::extension)
+    if (!frame.runs || faults_.size() >= most_suspects || frame.module.found.kind == FoundModule::Kind::extension) {
         return;
-    if (source && (source->unit.is_running || source->found.kind != FoundModule::Kind::source || source->is_open))
+    }
+    if (source && (source->unit.is_running || source->found.kind != FoundModule::Kind::source || source->is_open)) {
         return;
+    }
     fault.tick = ++clock_;
     Fault& added = faults_.emplace_back(
         Fault{std::move(fault), raised, &frame.module, source, {.owner = &frame.module, .order = clock_}});
@@ -128,8 +130,9 @@ void ImportRun::raise_step(Frame& frame, const Step& step) {
     }
     const std::string_view subject = version_subject(frame.branch);
     // What ends a program's main code may well come after a loop that never ends.
-    if (raised == 0 || is_past_certain_ || (subject.empty() && (frame.locals || frame.module.is_main != Truth::no)))
+    if (raised == 0 || is_past_certain_ || (subject.empty() && (frame.locals || frame.module.is_main != Truth::no))) {
         return;
+    }
     const Distribution* wheel = subject.empty() || subject == "python" ? nullptr : wheel_meant(frame, subject);
     // Any handler may be one for a base class of another exception.
     suspect(frame,
@@ -165,11 +168,13 @@ bool ImportRun::is_defined_beneath(const std::string& folder, std::string_view n
         bool is_found = false;
         tree_.walk(folder, [&](const std::string& path, const Node& node) {
             if (is_found) return false;
-            if (node.is_directory())
+            if (node.is_directory()) {
                 return takes_all || dir_name(path) == folder ||
                        wanted.starts_with(replace_all(base_name(path), "_", ""));
-            if (!node.body || (!takes_all && std::count(path.begin() + std::ssize(folder), path.end(), '/') < 3))
+            }
+            if (!node.body || (!takes_all && std::count(path.begin() + std::ssize(folder), path.end(), '/') < 3)) {
                 return false;
+            }
             const std::string_view outline = node.body->source_outline();
             is_found = has(outline, name) &&
                        std::ranges::any_of(marks, [&](const std::string& mark) { return has(outline, mark); });
@@ -207,16 +212,20 @@ bool ImportRun::stars_lack_name(Module& module, const Steps& steps, std::string_
 
 bool ImportRun::lacks_name(Module& module, std::string_view name, int depth) {
     if (module.found.kind != FoundModule::Kind::source || module.is_open || module.is_unread || module.is_replaceable ||
-        module.was_stopped)
+        module.was_stopped) {
         return false;
-    if (depth > deepest_star || steps_run_ > 2 * most_steps || name.starts_with("__") || !is_variable_name(name))
+    }
+    if (depth > deepest_star || steps_run_ > 2 * most_steps || name.starts_with("__") || !is_variable_name(name)) {
         return false;
+    }
     if (set_attributes_.contains(name) || opened_packages_.contains(before(module.name, ".")) ||
-        binds(module.steps, name))
+        binds(module.steps, name)) {
         return false;
+    }
     // Without this, Python would not start, so the files are not those of a whole library.
-    if (finder_.is_standard(module.found.path) && !tree_.exists(python_.standard_library.front() + "/encodings"))
+    if (finder_.is_standard(module.found.path) && !tree_.exists(python_.standard_library.front() + "/encodings")) {
         return false;
+    }
     const std::string whole = fmt::format("{}.{}", module.name, name);
     if (is_supplied(whole) || is_supplied(module.name)) return false;
     if (!module.found.locations.empty()) {
@@ -274,8 +283,9 @@ void ImportRun::list_faults(const Reached& all, const std::unordered_map<const M
         ImportFault& fault = graph_.faults.emplace_back(one.fault);
         fault.user = index_of(one.user);
         fault.source = index_of(one.source);
-        if (!passed(exceptions::all).contains(&one.unit))
+        if (!passed(exceptions::all).contains(&one.unit)) {
             fault.unguarded_since = escape_of(one.unit, passed(exceptions::all), passed(one.raised));
+        }
         fault.is_fatal = passed(exceptions::all).contains(&one.unit) || fault.unguarded_since;
     }
     for (const auto& [module, index] : indexes) {

@@ -176,8 +176,9 @@ void ImportRun::run_guarded(Frame& frame, const Steps& body, Exceptions swallowe
         const std::size_t first_edge = frame.unit.edges.size();
         const bool may_have_left = swallowed != 0 && (frame.outcome.raised & (swallowed | exceptions::unknown)) != 0;
         run_step(frame, step);
-        for (Edge& edge : std::span(frame.unit.edges).subspan(first_edge))
+        for (Edge& edge : std::span(frame.unit.edges).subspan(first_edge)) {
             edge.passes &= may_have_left ? 0 : ~swallowed;
+        }
         const bool is_caught = (swallowed & exceptions::load) != 0 ||
                                (swallowed != 0 && (frame.outcome.raised & (swallowed | exceptions::unknown)) != 0);
         const bool is_handled = swallowed != exceptions::absent || (frame.outcome.raised & exceptions::absent) != 0;
@@ -186,8 +187,9 @@ void ImportRun::run_guarded(Frame& frame, const Steps& body, Exceptions swallowe
         if (is_caught && !catches_absence) frame.outcome.lacks_module = false;
     }
     catching_absence_ -= static_cast<int>(catches_absence);
-    for (std::size_t at = first_postponed; swallowed != 0 && at < postponed_.size(); ++at)
+    for (std::size_t at = first_postponed; swallowed != 0 && at < postponed_.size(); ++at) {
         postponed_[at].follows_exit = false;
+    }
 }
 
 void ImportRun::run_attempt(Frame& frame, const Step& attempt) {

@@ -90,8 +90,9 @@ void ImportRun::run_possible() {
         const std::size_t first_edge = unit.edges.size();
         Frame frame{.module = *next.module, .unit = unit, .locals = &locals};
         import_step(frame, *next.step);
-        for (Edge& edge : std::span(unit.edges).subspan(first_edge))
+        for (Edge& edge : std::span(unit.edges).subspan(first_edge)) {
             edge.follows_exit = next.follows_exit && edge.is_fatal;
+        }
         soften_edges(frame, first_edge);
     }
 }
@@ -133,6 +134,24 @@ void ImportRun::list_missing(Absence& absence, bool follows_exit, MissingIndex& 
                                .settled_by = "install the module, or start the container once to see"});
 }
 
+void ImportRun::list_absences(const Reached& all, const Reached& certain,
+                              const std::unordered_map<const Module*, int>& indexes) {
+    Reached but_for_exit;
+    if (exiting_) {
+        reach(but_for_exit,
+              [](const Unit& from, const Edge& edge) { return from.owner && (edge.is_fatal || edge.follows_exit); });
+    }
+    MissingIndex missing_at;
+    for (Absence& absence : absences_) {
+        if (!all.contains(&absence.unit)) continue;
+        const Module* importer = all.at(&absence.unit);
+        absence.module.importer = indexes.contains(importer) ? indexes.at(importer) : -1;
+        const bool follows_exit = but_for_exit.contains(&absence.unit) && !certain.contains(&absence.unit);
+        absence.module.is_fatal = certain.contains(&absence.unit) || follows_exit;
+        list_missing(absence, follows_exit, missing_at);
+    }
+}
+
 ImportGraph ImportRun::finish() {
     if (!finder_.archive().empty()) {
         graph_.unknowns.push_back({.what = fmt::format("what the archive {} holds", finder_.archive()),
@@ -146,10 +165,6 @@ ImportGraph ImportRun::finish() {
     ahead_.reset();
     Reached certain;
     reach(certain, [](const Unit& from, const Edge& edge) { return from.owner && edge.is_fatal; });
-    Reached but_for_exit;
-    if (exiting_)
-        reach(but_for_exit,
-              [](const Unit& from, const Edge& edge) { return from.owner && (edge.is_fatal || edge.follows_exit); });
     Reached unhandled;
     reach(unhandled, [](const Unit& from, const Edge& edge) { return from.owner && edge.is_unhandled; });
     Reached asked_for = certain;
@@ -187,14 +202,7 @@ ImportGraph ImportRun::finish() {
                                   .tick = module->unit.order});
     }
     list_faults(all, indexes);
-    MissingIndex missing_at;
-    for (Absence& absence : absences_) {
-        if (!all.contains(&absence.unit)) continue;
-        absence.module.importer = index_of(all.at(&absence.unit));
-        const bool follows_exit = but_for_exit.contains(&absence.unit) && !certain.contains(&absence.unit);
-        absence.module.is_fatal = certain.contains(&absence.unit) || follows_exit;
-        list_missing(absence, follows_exit, missing_at);
-    }
+    list_absences(all, certain, indexes);
     std::ranges::sort(calls_, {}, [&](const Step* step) { return call_units_.at(step).order; });
     for (const Step* step : calls_) {
         const Unit& unit = call_units_.at(step);

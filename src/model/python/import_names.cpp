@@ -76,9 +76,10 @@ void ImportRun::import_from(Frame& frame, const Step& step) {
     std::string_view text = step.text;
     const std::string_view written = take_word(text);
     const std::string name = absolute_name(frame.module, written);
-    if (name.empty())
+    if (name.empty()) {
         lack_package(frame,
                      written.ends_with('.') ? fmt::format("{}{}", written, before(before(text, " "), "=")) : written);
+    }
     Module* source = import_dotted(frame, name);
     while (!text.empty() && !is_stopped(frame)) {
         const std::string_view item = take_word(text);
@@ -138,8 +139,9 @@ bool ImportRun::defines(const std::string& module, std::string_view name) {
 
 std::optional<ImportRun::Binding> ImportRun::take_lazy_name(Frame& frame, Module& source, std::string_view name) {
     if (source.unit.is_running || source.sure_hints.empty() || depth_ >= deepest_run ||
-        (source.stub.empty() && !has(source.spelled, short_hash(name))))
+        (source.stub.empty() && !has(source.spelled, short_hash(name)))) {
         return std::nullopt;
+    }
     // A hint that names it counts before one that takes all of a module.
     for (const bool takes_all : {false, true}) {
         for (const Step* hint : source.sure_hints) {
@@ -152,8 +154,9 @@ std::optional<ImportRun::Binding> ImportRun::take_lazy_name(Frame& frame, Module
                 // No interpreter reads the hints, so one may be out of date.
                 const Strings folders = finder_.portions_of(home.substr(0, home.rfind('.')));
                 if (!finder_.find_in(folders, last_part(home)) &&
-                    !finder_.find_recorded(folders, last_part(home)).first)
+                    !finder_.find_recorded(folders, last_part(home)).first) {
                     break;
+                }
                 const std::size_t first_edge = frame.unit.edges.size();
                 ++depth_;
                 Module* module = import_dotted(frame, home);
@@ -222,8 +225,9 @@ void ImportRun::shadow_names(Module& module, const Module* source) {
     for (auto& [name, binding] : module.names) {
         if (!binding.module) continue;
         const auto other = is_known ? source->names.find(name) : Names::const_iterator();
-        if (!is_known || (other != source->names.end() && other->second.module != binding.module))
+        if (!is_known || (other != source->names.end() && other->second.module != binding.module)) {
             binding.is_shadowed = true;
+        }
     }
 }
 
@@ -232,8 +236,9 @@ void ImportRun::export_folder(Module& module, const Strings& left_out) const {
     if (!folder) return;
     for (const auto& [file, node] : folder->children) {
         const std::string_view name = before(file, ".");
-        if (after(file, ".") == "py" && !name.starts_with('_') && is_variable_name(name) && !contains(left_out, name))
+        if (after(file, ".") == "py" && !name.starts_with('_') && is_variable_name(name) && !contains(left_out, name)) {
             module.exports.push_back(name);
+        }
     }
 }
 
@@ -262,8 +267,9 @@ void ImportRun::bind_step(Frame& frame, const Step& step) {
 
 bool ImportRun::is_available(const Binding* probe, int depth) const {
     constexpr int deepest = 3;
-    if (!trusts_probes_ || !probe || !probe->function || probe->function->op != Op::probe || depth > deepest)
+    if (!trusts_probes_ || !probe || !probe->function || probe->function->op != Op::probe || depth > deepest) {
         return false;
+    }
     std::string_view text = after(probe->function->text, " ");
     const FoundModule found = finder_.find_top(take_word(text));
     const Distribution* wheel = finder_.packages().wheel_listing(found.path);
@@ -289,8 +295,9 @@ Truth ImportRun::decide(const Frame& frame, std::string_view condition) const {
                          : Truth::unknown;
         }
         if (name.starts_with(module_mark)) return finder_.find_top(name.substr(1)) ? Truth::yes : Truth::unknown;
-        if (name.starts_with(probe_mark))
+        if (name.starts_with(probe_mark)) {
             return is_available(look_up(frame, name.substr(1)), 0) ? Truth::yes : Truth::unknown;
+        }
         const Binding* binding = look_up(frame, name);
         return binding && (binding->is_fact || !frame.locals) ? binding->truth : Truth::unknown;
     };

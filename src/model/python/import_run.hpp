@@ -277,6 +277,8 @@ private:
     std::optional<std::size_t> escape_of(const Unit& unit, const Reached& unguarded, const Reached& passed) const;
     /// By name and importer, the place in the graph's list.
     using MissingIndex = std::map<std::pair<std::string, int>, std::size_t>;
+    void list_absences(const Reached& all, const Reached& certain,
+                       const std::unordered_map<const Module*, int>& indexes);
     void list_missing(Absence& absence, bool follows_exit, MissingIndex& missing_at);
 
     const FileTree& tree_;

@@ -132,8 +132,10 @@ private:
     bool add_comprehension(const std::vector<Tokens>& loops) {
         const std::vector<Tokens> first = split_tokens(loops[1], "in");
         // The key must be a member as it is, and not something made from one.
-        if (first.size() < 2 || split_tokens(loops[0], ":").empty() || split_tokens(loops[0], ":").front().size() != 1)
+        if (first.size() < 2 || split_tokens(loops[0], ":").empty() ||
+            split_tokens(loops[0], ":").front().size() != 1) {
             return false;
+        }
         return !first[1].empty() && add_collection(split_tokens(first[1], "if").front());
     }
 
@@ -187,8 +189,9 @@ private:
 
     /// Whether a test holds only for names that the file spells.
     bool add_test(Tokens test, std::string_view name) {
-        if (test.size() > 2 && test[0] == "(" && closing_bracket(test, 0) + 1 == test.size())
+        if (test.size() > 2 && test[0] == "(" && closing_bracket(test, 0) + 1 == test.size()) {
             test = test.subspan(1, test.size() - 2);
+        }
         if (const auto choices = split_tokens(test, "or"); choices.size() > 1) {
             return std::ranges::all_of(choices, [&](Tokens choice) { return add_test(choice, name); });
         }
@@ -203,8 +206,9 @@ private:
     bool add_function(std::size_t header) {
         const Tokens signature = statements_[header].tokens;
         if (signature.size() < 5 || signature[1] != "__getattr__" ||
-            (header > 0 && statements_[header - 1].tokens[0] == "@"))
+            (header > 0 && statements_[header - 1].tokens[0] == "@")) {
             return false;
+        }
         const std::string_view name = signature[3];
         std::vector<const Statement*> around;
         for (std::size_t at = header + 1; at < statements_.size() && statements_[at].is_nested; ++at) {
@@ -223,9 +227,10 @@ private:
             if (tokens[0] == "return" && std::ranges::none_of(around, limits_it)) return false;
             // One that falls off its end answers None.
             const bool is_last = at + 1 == statements_.size() || !statements_[at + 1].is_nested;
-            if (is_last)
+            if (is_last) {
                 return tokens[0] == "raise" &&
                        (around.empty() || (around.size() == 1 && around[0]->tokens[0] == "else"));
+            }
         }
         return false;
     }

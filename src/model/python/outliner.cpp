@@ -237,8 +237,9 @@ void Outliner::hints(int indent) {
     const int own_indent = lines_.peek().indent;
     std::array<std::vector<std::string_view>, 2> imports;
     while (lines_.peek().indent > indent) {
-        if (const SourceLine line = lines_.take(); line.first_word == "from")
+        if (const SourceLine line = lines_.take(); line.first_word == "from") {
             imports.at(line.indent == own_indent ? 0 : 1).push_back(line.text);
+        }
     }
     for (const auto& some : imports) {
         const Mark mark = open(Op::hints, &some == imports.data() ? "" : undecidable);

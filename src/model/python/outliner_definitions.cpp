@@ -23,20 +23,24 @@ struct Probe {
     bool add(Tokens tokens) {
         const bool decides = is_one_of(tokens[0], {"if", "elif", "return"});
         if (tokens[0] == "global") return false;
-        if (tokens[0] == "import" || tokens[0] == "from")
+        if (tokens[0] == "import" || tokens[0] == "from") {
             return tokens.size() > 1 && tokens[1].starts_with("importlib");
+        }
         for (std::size_t at = 1; at < tokens.size(); ++at) {
             const bool negates = tokens[at] == "not" && tokens[at - 1] != "is";
-            if (tokens[0] == "return" && (negates || is_one_of(tokens[at], {"<", "<=", "==", "!=", "in"})))
+            if (tokens[0] == "return" && (negates || is_one_of(tokens[at], {"<", "<=", "==", "!=", "in"}))) {
                 return false;
+            }
             if (tokens[at] != "(" || !is_name_token(tokens[at - 1]) ||
-                is_one_of(tokens[at - 1], {"if", "elif", "return", "and", "or", "not"}))
+                is_one_of(tokens[at - 1], {"if", "elif", "return", "and", "or", "not"})) {
                 continue;
+            }
             const std::string_view function = last_part(tokens[at - 1]);
             const std::string_view argument = at + 1 < tokens.size() ? string_value(tokens[at + 1]).value_or("") : "";
             if (function == "find_spec" || function.ends_with("package_available")) {
-                if (!is_variable_name(argument) || (std::exchange(names_module, true) && module != argument))
+                if (!is_variable_name(argument) || (std::exchange(names_module, true) && module != argument)) {
                     return false;
+                }
                 module = argument;
             } else if (is_probe_name(tokens[at - 1])) {
                 add_unique(others, std::string(function));

@@ -63,8 +63,9 @@ bool brings_code(const Strings& command) {
 
 void Outliner::system_statement(Tokens tokens) {
     const std::string_view target = after(tokens[0], ".");
-    if (matches_any({"*.pop", "*.get", "*.remove", "*.index", "*.copy", "*.clear", "*.keys", "*.items"}, target))
+    if (matches_any({"*.pop", "*.get", "*.remove", "*.index", "*.copy", "*.clear", "*.keys", "*.items"}, target)) {
         return;
+    }
     if (tokens.size() > 3 && is_one_of(target, {"modules", "modules.setdefault"}) && tokens[1] != "=") {
         const std::size_t end = closing_bracket(tokens, 1);
         if (end >= tokens.size() || end == 2) return;
@@ -87,8 +88,9 @@ void Outliner::system_statement(Tokens tokens) {
 void Outliner::note_process_names(std::string_view module, Tokens item) {
     const bool is_function = (module == "subprocess" && !matches_any({"[A-Z][A-Z]*", "*Error"}, item[0])) ||
                              (module == "os" && item[0] == "system");
-    if (is_function || (module.empty() && item[0] == "subprocess" && item.size() == 3))
+    if (is_function || (module.empty() && item[0] == "subprocess" && item.size() == 3)) {
         add_unique(process_names_, item.back());
+    }
 }
 
 bool Outliner::effect_call(std::string_view dotted, Tokens arguments) {
@@ -125,12 +127,14 @@ void Outliner::process_call(Tokens arguments) {
     // In one string any word may start a command.
     for (bool is_first = true; !command.empty(); command.erase(command.begin()), is_first = false) {
         const Installer installer = installer_of(command);
-        if (installer == Installer::system || installer == Installer::conda)
+        if (installer == Installer::system || installer == Installer::conda) {
             return emit(Op::process, processes::system);
+        }
         may_bring_code = may_bring_code || ((is_first || !is_list) && brings_code(command));
         if (installer == Installer::none ||
-            (!is_python_name(base_name(command.front())) && has_verb(command, {"apt", "apt-get", "conda"})))
+            (!is_python_name(base_name(command.front())) && has_verb(command, {"apt", "apt-get", "conda"}))) {
             continue;
+        }
         Strings names(std::min(std::ranges::find(command, "install") + 1, command.end()), command.end());
         std::erase_if(names,
                       [](const std::string& word) { return is_one_of(word, {"-q", "--quiet", "--no-cache-dir"}); });

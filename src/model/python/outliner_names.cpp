@@ -57,16 +57,18 @@ void Outliner::statement_uses(Tokens tokens) {
         // So is one that is handed a module.
         for (std::size_t at = 2; scope_ == Scope::module && tokens[0] != "print" && at + 1 < tokens.size(); ++at) {
             const bool is_argument = has("(,", tokens[at - 1]) && has("),", tokens[at + 1]);
-            if (is_argument && is_name_token(tokens[at]) && module_names_.contains(before(tokens[at], ".")))
+            if (is_argument && is_name_token(tokens[at]) && module_names_.contains(before(tokens[at], "."))) {
                 emit(Op::set_attribute, fmt::format("{}.*", tokens[at]));
+            }
         }
         return uses(tokens);
     }
     const std::vector<Tokens> sides = split_tokens(tokens, "=");
     const bool is_annotated = tokens[1] == ":";
     if (sides.size() == 1 && scope_ == Scope::module && !is_annotated && contains(tokens, "__name__") &&
-        !has(lowercase(tokens[0]), "log"))
+        !has(lowercase(tokens[0]), "log")) {
         is_open_ = true;
+    }
     if (!contains(tokens, "lambda") && (sides.size() > 1 || !is_annotated)) uses(sides.back());
     if (is_annotated && !sides.empty() && sides.front().size() > 2) uses(sides.front().subspan(2), Op::annotation);
 }
@@ -75,15 +77,17 @@ void Outliner::class_statement(const SourceLine& line) {
     // The class's own name comes before the module's from here on, even in the annotation beside it.
     const std::string_view rest = trim(line.text.substr(line.first_word.size(), 8));
     if (rest.starts_with('=') || rest.starts_with(':') || rest.starts_with(',')) module_names_.erase(line.first_word);
-    if (line.text.size() < longest_used_line && has(line.text, ".") && line.first_word != "raise")
+    if (line.text.size() < longest_used_line && has(line.text, ".") && line.first_word != "raise") {
         statement_uses(tokens_of(line.text));
+    }
 }
 
 void Outliner::signature_uses(const SourceLine& header) {
     const std::string_view list = after(header.text, "(");
     if (scope_ > Scope::class_body || list.size() > longest_used_line || !has(list, ".") ||
-        has(before(header.text, "("), "["))
+        has(before(header.text, "("), "[")) {
         return;
+    }
     if (postpones_annotations_ && !has(list, "=")) return;
     const Tokens tokens = tokens_of(header.text.substr(header.text.size() - list.size() - 1));
     const std::size_t end = closing_bracket(tokens, 0);
@@ -113,16 +117,19 @@ void Outliner::attribute_assignment(const SourceLine& line) {
     for (std::size_t side = 0; side + 1 < sides.size(); ++side) {
         for (const std::string_view token : sides[side]) {
             const bool is_attribute = is_name_token(token) && (has(token, ".") || is_of_any_module);
-            if (is_attribute && set_attributes_.insert(last_part(token)).second)
+            if (is_attribute && set_attributes_.insert(last_part(token)).second) {
                 emit(Op::set_attribute, last_part(token));
+            }
         }
     }
 }
 
 void Outliner::namespace_call(Tokens tokens, std::size_t name) {
     const std::string_view function = tokens[name];
-    if (!is_one_of(function, {"globals", "locals", "vars", "exec", "setattr"}) || (name > 0 && tokens[name - 1] == "."))
+    if (!is_one_of(function, {"globals", "locals", "vars", "exec", "setattr"}) ||
+        (name > 0 && tokens[name - 1] == ".")) {
         return;
+    }
     const std::size_t end = closing_bracket(tokens, name + 1);
     const std::vector<Tokens> arguments = split_tokens(tokens.subspan(name + 2, end - name - 2), ",");
     const auto at = [&](std::size_t offset) { return end + offset < tokens.size() ? tokens[end + offset] : ""; };
@@ -136,8 +143,9 @@ void Outliner::namespace_call(Tokens tokens, std::size_t name) {
         if (literal && is_variable_name(*literal)) return emit(Op::set_attribute, *literal);
         if (is_in_getattr_ && !literal) return;  // it only keeps an answer
         if (function == "vars" && !is_assigned && !is_one_of(at(2), {"update", "setdefault"})) return;
-        if (arguments[0].size() == 1 && module_names_.contains(before(owner, ".")))
+        if (arguments[0].size() == 1 && module_names_.contains(before(owner, "."))) {
             return emit(Op::set_attribute, fmt::format("{}.*", owner));
+        }
         if (contains(arguments[0], "__name__")) is_open_ = true;
         const bool is_some_module =
             owner.ends_with(".modules") || has(source_, fmt::format(" {} = sys.modules", owner));
@@ -147,8 +155,9 @@ void Outliner::namespace_call(Tokens tokens, std::size_t name) {
         return;
     }
     if (scope_ != Scope::module &&
-        (function == "locals" || function == "vars" || (function == "exec" && arguments.size() > 1)))
+        (function == "locals" || function == "vars" || (function == "exec" && arguments.size() > 1))) {
         return;
+    }
     // Another package's names include its `__path__`.
     const Tokens rest = tokens.subspan(std::min(end + 1, tokens.size()));
     const auto is_namespace = [](std::string_view token) { return token == "vars" || token.ends_with(".__dict__"); };

@@ -44,8 +44,9 @@ void Outliner::statement(const SourceLine& line) {
     }
     if (is_whole && scope_ != Scope::class_body) statement_uses(tokens);
     if (is_whole) calls(tokens, false);
-    if (!is_whole && scope_ == Scope::module && !contains(tokens, "=") && tokens.size() > 1 && tokens[1] != "(")
+    if (!is_whole && scope_ == Scope::module && !contains(tokens, "=") && tokens.size() > 1 && tokens[1] != "(") {
         bind_names(tokens);
+    }
     if (line.first_word == "raise" && tokens.size() == 2) emit(Op::exit);
     if (line.first_word == "return" && scope_ == Scope::function) {
         emit(Op::leave);
@@ -110,8 +111,9 @@ void Outliner::import_statement(Tokens tokens) {
         note_process_names(is_from ? before(text, " ") : "", item);
         if (try_depth_ > 0 && scope_ == Scope::module) tried_.push_back(before(is_from ? tokens[1] : item[0], "."));
         module_names_.insert(before(item.back(), "."));
-        if (is_from && item[0] == "__version__" && is_variable_name(tokens[1]) && depth_ == 1)
+        if (is_from && item[0] == "__version__" && is_variable_name(tokens[1]) && depth_ == 1) {
             versions_[item.back()] = {fmt::format("@{}", tokens[1])};
+        }
         if (is_followed()) imported_.insert(before(item.back(), "."));
         if (!is_from) emit(op, std::exchange(text, {}));
     }
@@ -148,8 +150,9 @@ void Outliner::assignment(Tokens tokens) {
     const std::vector<Tokens> sides = split_tokens(tokens, "=");
     if (sides.size() != 2 || !is_variable_name(tokens[0]) || (tokens[1] != "=" && tokens[1] != ":")) {
         for (std::size_t i = 0; i + 1 < sides.size(); ++i) {
-            if (contains(sides[i], ",") || sides[i].size() == 1 || (!sides[i].empty() && has("([*", sides[i][0])))
+            if (contains(sides[i], ",") || sides[i].size() == 1 || (!sides[i].empty() && has("([*", sides[i][0]))) {
                 bind_names(sides[i]);
+            }
             if (sides[i].size() > 1 && sides[i][1] == ":") bind(sides[i][0]);
         }
         return;

@@ -98,8 +98,9 @@ Strings named_paths(const FileTree& tree, const ProgramCall& call) {
     for (const std::string& word : std::span(call.arguments).subspan(1)) {
         const std::string value = without_guess(word.starts_with('-') ? after(word, "=") : word);
         if ((!has(value, "/") && value != ".") || value.starts_with(unknown_text) || has(value, " ")) continue;
-        if (std::string path = absolute_path(call.process, value); !tree.is_file(path))
+        if (std::string path = absolute_path(call.process, value); !tree.is_file(path)) {
             paths.push_back(std::move(path));
+        }
     }
     return paths;
 }
@@ -216,8 +217,9 @@ Strings Launcher::copied_paths(const ProgramCall& call) {
                                    has_verb(call.arguments, {"-T", "-rT", "-aT"});
         const bool goes_inside = !takes_content && (is_named_directory || tree.is_directory(destination));
         // An earlier command may have made a directory there.
-        if (goes_inside || may_differ(destination))
+        if (goes_inside || may_differ(destination)) {
             add_copies(source, join_path(destination, base_name(source)), paths);
+        }
         if (!goes_inside || replaces_link || !is_known(destination)) add_copies(source, destination, paths);
         if (name == "mv" && tree.exists(source)) add_copies(source, source, paths);
     }

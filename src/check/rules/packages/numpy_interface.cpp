@@ -49,8 +49,9 @@ Violations check_numpy_interface(const Diagnosis& diagnosis) {
             violation.package = owner ? owner->name : "";
             violation.chain = chain_to(run.resolution, object.attempt, object.parent, object.name, false);
             violation.layer = numpy->layer;
-            if (!is_imported)
+            if (!is_imported) {
                 violation.notes.emplace_back("it raises ValueError, which the handler around it does not catch");
+            }
             violation.evidence.read = {object.path, numpy->root + "/numpy"};
             violation.help = "use a release that was built for NumPy 2, or pin numpy<2";
             violation.command = command_for(container, program, {{Action::Kind::install_wheels, {"numpy<2"}}});

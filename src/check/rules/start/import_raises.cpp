@@ -73,8 +73,9 @@ Violations check_import_raises(const Diagnosis& diagnosis) {
             }
         }
         for (const Description& description : container.settings.descriptions->all()) {
-            if (!description.imports.checks_versions_in.empty())
+            if (!description.imports.checks_versions_in.empty()) {
                 check_table(container, command, description, violations);
+            }
         }
     }
     return violations;

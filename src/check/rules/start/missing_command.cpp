@@ -26,10 +26,12 @@ std::string absence_of(const StartFailure& failure) {
 
 std::string help_with_absence(const StartFailure& failure) {
     const std::string name = base_name(failure.path.empty() ? failure.command : failure.path);
-    if (has(failure.path + failure.command, "=…"))
+    if (has(failure.path + failure.command, "=…")) {
         return "only a shell reads `NAME=value` before a command: set the variable apart";
-    if (has(failure.path.empty() ? failure.command : failure.path, " "))
+    }
+    if (has(failure.path.empty() ? failure.command : failure.path, " ")) {
         return "give each word of the command a string of its own, or on a `#!` line use `env -S`";
+    }
     if (has(failure.path, "/") && failure.found.empty()) {
         return fmt::format("copy or install {}, or correct the path", failure.path);
     }
@@ -47,8 +49,9 @@ StartFailure without_arguments(StartFailure failure) {
     const bool is_of_interpreter = failure.kind == StartFailure::Kind::interpreter_absent;
     if (!is_of_interpreter) failure.command = shown_command(failure.command);
     if (!is_of_interpreter && !failure.path.empty()) failure.path = shown_command(failure.path);
-    if (!failure.evidence.mount_point.empty())
+    if (!failure.evidence.mount_point.empty()) {
         failure.evidence.mount_point = shown_command(failure.evidence.mount_point);
+    }
     return failure;
 }
 
@@ -58,8 +61,9 @@ Violation violation_for_absence(const Container& container, const StartFailure& 
     violation.subject = failure.path.empty() ? failure.command : failure.path;
     violation.help = help_with_absence(shown);
     if (!failure.wanted.empty()) violation.notes.push_back("PATH is " + failure.wanted);
-    if (failure.kind == StartFailure::Kind::interpreter_absent)
+    if (failure.kind == StartFailure::Kind::interpreter_absent) {
         violation.layer = container.tree.layer_of(failure.command);
+    }
     for (const Removal& removal : container.tree.removals()) {
         if (removal.replaced || (removal.path != failure.path && removal.path != failure.found)) continue;
         violation.layer = removal.removed_in;

@@ -57,9 +57,10 @@ Violations check_missing_name(const Diagnosis& diagnosis) {
         }
     }
     for (Violation& violation : violations) {
-        if (violation.items.size() > 1)
+        if (violation.items.size() > 1) {
             violation.notes.push_back("it also needs " +
                                       code_listing({violation.items.begin() + 1, violation.items.end()}));
+        }
     }
     return violations;
 }

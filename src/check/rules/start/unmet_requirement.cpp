@@ -27,8 +27,9 @@ public:
         // A vendored package finds its dependencies in its own way.
         if (!declared || !contains(command_.python.search_path, wheel->root)) return;
         if (other ? specifier_accepts(declared->specifier, other->version)
-                  : container_.inventory.packages.find(command_.python.search_path, name) != nullptr)
+                  : container_.inventory.packages.find(command_.python.search_path, name) != nullptr) {
             return;
+        }
         Violation violation{
             .reach = Reach::possible,
             .conditions = {{Condition::Kind::if_imported, module}},
@@ -57,8 +58,9 @@ Violations check_unmet_requirement(const Diagnosis& diagnosis) {
             if (module.is_fatal) fatal.insert(module.name);
         }
         for (const MissingModule& module : command.imports->missing) {
-            if (!fatal.contains(module.name) && !has(module.name, "."))
+            if (!fatal.contains(module.name) && !has(module.name, ".")) {
                 check.add(module.importer, module.name, nullptr, violations);
+            }
         }
         for (const ImportedModule& module : command.imports->modules) {
             const Distribution* wheel =
