@@ -18,7 +18,7 @@ const KeepRules& KeepRules::nothing() {
     return rules;
 }
 
-const TextKind* KeepRules::kind_by_name(std::string_view path, bool is_source) const {
+const TextKind* KeepRules::kind_by_name(std::string_view path, bool is_source, const TextKind* after) const {
     // Every file of an image comes through here, so a pattern is tried only if its last letter fits.
     const std::string_view name = path.substr(path.rfind('/') + 1);
     const auto fits = [&](const std::string& pattern) {
@@ -26,7 +26,7 @@ const TextKind* KeepRules::kind_by_name(std::string_view path, bool is_source) c
         return (last == '*' || last == '?' || last == ']' || name.ends_with(last)) && matches(pattern, name);
     };
     return find_first(texts_, [&](const TextKind& kind) {
-        return kind.is_source == is_source && std::ranges::any_of(kind.names, fits);
+        return kind.is_source == is_source && (!after || &kind > after) && std::ranges::any_of(kind.names, fits);
     });
 }
 
@@ -50,19 +50,20 @@ std::uint64_t KeepRules::wanted_size(std::string_view path, std::string_view sta
 std::shared_ptr<const FileBody> KeepRules::body_of(std::string_view path, std::string_view bytes,
                                                    std::uint64_t size) const {
     FileBody body;
-    if (const TextKind* kind = kind_of(path, bytes, false);
-        kind && (size <= kind->largest || bytes.starts_with("#!"))) {
-        body.text = kind->reduce(size <= kind->largest ? bytes : before(bytes, "\n"));
-    }
+    body.text = text_of(path, bytes, size);
     if (const TextKind* kind = kind_of(path, bytes, true); kind && size <= kind->largest) {
         body.outline = kind->reduce(bytes);
     }
     return body.text.empty() && body.outline.empty() ? nullptr : std::make_shared<FileBody>(std::move(body));
 }
 
-std::string KeepRules::reduce(std::string_view path, std::string_view bytes) const {
-    const TextKind* kind = kind_of(path, bytes, false);
-    return kind ? kind->reduce(bytes) : std::string();
+std::string KeepRules::text_of(std::string_view path, std::string_view bytes, std::uint64_t size) const {
+    for (const TextKind* kind = kind_of(path, bytes, false); kind; kind = kind_by_name(path, false, kind)) {
+        if (size > kind->largest && !bytes.starts_with("#!")) continue;
+        std::string text = kind->reduce(size <= kind->largest ? bytes : before(bytes, "\n"));
+        if (!text.empty()) return text;
+    }
+    return {};
 }
 
 bool KeepRules::wants_library_names(std::string_view path) const { return matches_any(naming_files_, base_name(path)); }

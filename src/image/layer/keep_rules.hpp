@@ -35,8 +35,9 @@ class KeepRules {
 public:
     /// No text, and no library names.
     KeepRules() = default;
-    /// The first kind that fits a file counts. `naming_files` are patterns for the ELF files that open libraries whose
-    /// names only their strings give: searching every file would cost more than the rest of a scan.
+    /// The first kind that fits a file, and keeps something of it, counts. `naming_files` are patterns for the ELF
+    /// files that open libraries whose names only their strings give: searching every file would cost more than the
+    /// rest of a scan.
     KeepRules(TextKinds texts, Strings naming_files);
     static const KeepRules& nothing();
 
@@ -49,13 +50,14 @@ public:
     /// Null if nothing is kept. `size` is that of the whole file.
     std::shared_ptr<const FileBody> body_of(std::string_view path, std::string_view bytes, std::uint64_t size) const;
     /// Its text alone.
-    std::string reduce(std::string_view path, std::string_view bytes) const;
+    std::string reduce(std::string_view path, std::string_view bytes) const { return text_of(path, bytes, 0); }
     bool wants_library_names(std::string_view path) const;
     /// Differs between rules that keep different things. It is part of the cache's key.
     std::string signature() const;
 
 private:
-    const TextKind* kind_by_name(std::string_view path, bool is_source) const;
+    std::string text_of(std::string_view path, std::string_view bytes, std::uint64_t size) const;
+    const TextKind* kind_by_name(std::string_view path, bool is_source, const TextKind* after = nullptr) const;
     const TextKind* kind_of(std::string_view path, std::string_view start, bool is_source) const;
 
     TextKinds texts_;
