@@ -82,8 +82,10 @@ std::string refusal_at(const Container& container, const StartFailure& failure, 
     case preload_absent: return refusal_of(failure.path, R_OK);
     case not_executable:
     case permission_denied: return refusal_of(failure.path, is_directory(failure.path) ? X_OK : R_OK | X_OK);
-    case command_absent:
     case carriage_return:
+        if (failure.found.empty()) return {};
+        [[fallthrough]];
+    case command_absent:
     case interpreter_absent:
     case venv_interpreter_absent:
         return refusal_to_run(failure.kind == command_absent && !failure.path.empty() ? failure.path : failure.command,

@@ -199,6 +199,11 @@ void BodyScanner::note_numpy_marks(std::uint64_t start, std::string_view text, s
 
 void BodyScanner::search_names(std::uint64_t offset, std::string_view bytes) {
     const auto search = [this](std::uint64_t start, std::string_view text) {
+        constexpr std::uint64_t largest_dash = 256 << 10;
+        const std::string_view early = text.substr(0, largest_dash - std::min(start, largest_dash));
+        if (const std::size_t at = early.find(pipefail_mark); at != std::string_view::npos) {
+            names_by_offset_[start + at] = pipefail_mark;
+        }
         for (std::size_t at = text.find('.'); at != std::string_view::npos; at = text.find('.', at + 1)) {
             note_numpy_marks(start, text, at);
             note_compiler(text, at);

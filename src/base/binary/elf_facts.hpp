@@ -49,7 +49,6 @@ struct Symbol {
     std::uint64_t key;
 };
 
-/// What the dynamic loader, and imgcheck, need to know about an ELF file.
 /// Strings that tell which interface of NumPy a module was compiled against.
 namespace numpy_marks {
 /// NumPy's headers compile the name of its core into each module that fetches its interface. Those of NumPy 2 try both.
@@ -63,6 +62,10 @@ constexpr std::string_view size_check = "%.200s size changed";
 inline constexpr std::array all{old_core, new_core, old_message, new_message, size_check};
 }  // namespace numpy_marks
 
+/// Only a dash that holds this string has the option.
+constexpr std::string_view pipefail_mark = "pipefail";
+
+/// What the dynamic loader, and imgcheck, need to know about an ELF file.
 struct ElfFacts {
     bool is_64_bit = true;
     bool big_endian = false;
@@ -105,7 +108,7 @@ struct ElfFacts {
     std::vector<std::uint16_t> compat_branches;
     /// Library names among the file's strings. Only some files are searched: see `KeepRules`.
     Strings named_libraries;
-    /// Likewise those of `numpy_marks`.
+    /// Likewise `numpy_marks` and `pipefail_mark`.
     Strings named_modules;
 
     bool is_program() const;

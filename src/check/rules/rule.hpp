@@ -41,6 +41,7 @@ struct Rule {
 #define IMGCHECK_RULES(X)   \
     X(missing_command)      \
     X(unrunnable_command)   \
+    X(broken_script)        \
     X(broken_venv)          \
     X(permission_denied)    \
     X(missing_preload)      \

@@ -30,8 +30,8 @@ TextKinds described_text_kinds(const std::vector<Description>& descriptions) {
 
 KeepRules keep_rules_for(const std::vector<Description>& descriptions, const Strings& variables) {
     // cuDNN's parts name their cuBLAS, and an extension module names the NumPy that it was compiled against.
-    // ptxas names its own release.
-    Strings naming_files{"libcudnn*", "*.cpython-*.so", "*.abi3.so", "_*.so", "ptxas*"};
+    // ptxas names its own release, and dash its options.
+    Strings naming_files{"libcudnn*", "*.cpython-*.so", "*.abi3.so", "_*.so", "ptxas*", "dash"};
     Strings functions;
     for (const Description& description : descriptions) {
         append(naming_files, description.naming_files);

@@ -17,8 +17,8 @@ bool is_bash_builtin(std::string_view name) {
 
 /// Those that change nothing that a start depends on.
 bool is_idle_builtin(std::string_view name) {
-    return is_one_of(name, {":", "true", "trap", "umask", "ulimit", "alias", "unalias", "hash", "disown", "complete",
-                            "bind", "history", "enable", "dirs", "jobs", "times", "fg", "bg"});
+    return is_one_of(name, {":", "true", "umask", "ulimit", "disown", "complete", "bind", "history", "enable", "dirs",
+                            "jobs", "times", "fg", "bg"});
 }
 
 Strings without_options(const Strings& command) {
@@ -81,8 +81,12 @@ bool Shell::run_builtin(const Strings& command, const ShellCommand& syntax) {
         change_directory(command);
     } else if (name == "pwd") {
         print((contains(command, "-P") ? context_.tree.real_path(state_.directory) : state_.directory) + "\n");
-    } else if (name == "type") {
-        describe_command(command.back());
+    } else if (name == "type" || name == "hash") {
+        if (command.size() > 1 && !command.back().starts_with('-')) describe_command(command.back());
+    } else if (name == "trap") {
+        set_trap(command);
+    } else if (name == "alias" || name == "unalias") {
+        set_aliases(command);
     } else if (name == "wait") {
         state_.status = {std::nullopt, true, state_.jobs};
     } else {
@@ -104,11 +108,7 @@ bool Shell::run_flow_builtin(const Strings& command, const ShellCommand& syntax)
         state_.status = {};
         leave_loop(command);
     } else if (name == "exec") {
-        while (!rest.empty() && (rest.front().starts_with('-') || rest.front() == guess_mark)) {
-            rest.erase(rest.begin(), rest.begin() + (rest.front() == "-a" && rest.size() > 1 ? 2 : 1));
-        }
-        state_.status = {};
-        if (!rest.empty()) run_program(std::move(rest), true);
+        run_exec(std::move(rest));
     } else if (name == "eval") {
         const bool was_evaluating = std::exchange(is_evaluating_, true);
         const std::string text = join(rest, " ");
@@ -130,6 +130,41 @@ bool Shell::run_flow_builtin(const Strings& command, const ShellCommand& syntax)
     return true;
 }
 
+void Shell::run_exec(Strings arguments) {
+    std::erase(arguments, guess_mark);
+    state_.status = {};
+    while (!arguments.empty() && arguments.front().starts_with('-')) {
+        const std::string option = arguments.front();
+        const bool is_own = !settings_.is_dash && option.find_first_not_of("cla", 1) == std::string::npos;
+        if (!is_own && option != "--" && !is_guess(option) && !has(option, unknown_text)) {
+            // The word may go on with a value, and so with a secret.
+            const std::string name = option.starts_with("--") ? std::string(before(option, "=")) : option.substr(0, 2);
+            die({ScriptFault::Kind::option_for_exec, is_spelled_out(name) ? name : "-…"});
+            return exit(false);
+        }
+        arguments.erase(arguments.begin(), arguments.begin() + (option.ends_with('a') && arguments.size() > 1 ? 2 : 1));
+    }
+    if (!arguments.empty()) run_program(std::move(arguments), true);
+}
+
+void Shell::set_trap(const Strings& command) {
+    if (!settings_.is_dash || command.size() < 3) return;
+    for (const std::string& word : std::span(command).subspan(2)) {
+        for (const char* signal : {"ERR", "DEBUG", "RETURN", "SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"}) {
+            if (may_spell(word, signal))
+                return fail_command({ScriptFault::Kind::bash_only, std::string("`trap` on ") + signal});
+        }
+    }
+}
+
+void Shell::set_aliases(const Strings& command) {
+    if (command.front() == "unalias" && contains(command, "-a")) state_.aliases.clear();
+    for (const std::string& word : without_options(command)) {
+        if (command.front() == "unalias") state_.aliases.erase(word);
+        if (has(word, "=")) state_.aliases[std::string(before(word, "="))] = after(word, "=");
+    }
+}
+
 void Shell::run_source(const Strings& arguments) {
     if (arguments.empty()) return;
     if (arguments.front() == piped_file) return dispatch({"eval", piped_text_}, {}, false);
@@ -138,8 +173,19 @@ void Shell::run_source(const Strings& arguments) {
     if (path.empty()) path = absolute_path(state_, name);
     if (is_known(path) && context_.tree.exists(path) && !context_.tree.is_file(path)) return;
     // A file that is absent may be mounted, and one that was written holds what it was given.
-    if (!context_.tree.is_file(path)) context_.note_absent_input(settings_.script, path);
-    if (!context_.tree.is_file(path) || context_.written.contains(path)) return mark_all_unclear();
+    if (!context_.tree.is_file(path)) {
+        const bool is_absent = is_known(arguments.front() + (name.starts_with('/') ? "" : state_.directory)) &&
+                               state_.unclear_script.empty() && !context_.may_differ(path);
+        const ScriptFault fault{ScriptFault::Kind::absent_source, path};
+        if (is_absent && settings_.is_dash) die(fault);
+        if (is_absent && !settings_.is_dash) fail_command(fault);
+        const Trace causes = is_absent ? state_.status.causes : Trace();
+        context_.note_absent_input(settings_.script, path);
+        mark_all_unclear();
+        state_.status.causes = causes;
+        return;
+    }
+    if (context_.written.contains(path)) return mark_all_unclear();
     ShellState without = is_guess(arguments.front()) ? copy_state() : ShellState();
     source(path, {arguments.begin() + 1, arguments.end()});
     merge_into(state_, std::move(without));
@@ -148,7 +194,16 @@ void Shell::run_source(const Strings& arguments) {
 void Shell::change_directory(const Strings& command) {
     const Strings operands = without_options(command);
     std::string wanted = operands.empty() ? state_.get("HOME") : operands.front();
-    if (command.front() == "popd" || command.back() == "-") wanted = state_.get("OLDPWD");
+    if (command.back() == "-") wanted = state_.get("OLDPWD");
+    if (command.front() != "cd") {
+        Strings stack = state_.variables["DIRSTACK"].items;
+        if (command.front() == "popd" || operands.empty()) {
+            wanted = stack.empty() ? state_.directory : stack.back();
+            if (!stack.empty()) stack.pop_back();
+        }
+        if (command.front() == "pushd") stack.push_back(state_.directory);
+        store("DIRSTACK", std::move(stack));
+    }
     const bool is_sure = !is_guess(wanted) && (wanted.starts_with('/') || !is_guess(state_.directory));
     std::string path = wanted.starts_with(unknown_text) ? wanted : absolute_path(state_, wanted);
     if (contains(command, "-P") && context_.tree.exists(path)) path = context_.tree.real_path(path);
@@ -159,7 +214,7 @@ void Shell::change_directory(const Strings& command) {
 }
 
 void Shell::describe_command(const std::string& name) {
-    const bool is_own = state_.functions.contains(name) || is_idle_builtin(name) ||
+    const bool is_own = state_.functions.contains(name) || state_.aliases.contains(name) || is_idle_builtin(name) ||
                         is_one_of(name, {"echo", "printf", "test", "cd", "exec", "export"});
     const std::string path = has(name, "/") ? absolute_path(state_, name) : context_.search_path(name, state_, true);
     if (is_own || context_.tree.is_executable(path)) {

@@ -16,7 +16,8 @@ bool Shell::run_variable_builtin(const Strings& command, const ShellCommand& syn
         if (!arguments.empty() || contains(rest, "--")) state_.arguments = std::move(arguments);
     } else if (name == "shopt") {
         for (const std::string& option : rest) {
-            const bool is_modelled = is_one_of(option, {"nullglob", "inherit_errexit"});
+            const bool is_modelled =
+                is_one_of(option, {"nullglob", "inherit_errexit", "nocasematch", "expand_aliases"});
             if (contains(rest, "-s") && is_modelled) state_.options.insert(option);
             if (contains(rest, "-u")) state_.options.erase(option);
         }
@@ -62,6 +63,9 @@ void Shell::declare(const Strings& command, const std::vector<ShellAssignment>& 
         const std::string value = std::string(is_guess(before(word, "=")) ? guess_mark : "").append(after(word, "="));
         if (has(word, "=")) all.push_back({.name = name, .values = {word_of(value, true)}});
     }
+    if (has(flags, "f") && (command.front() == "export" || has(flags, "x"))) {
+        return state_.exported_functions.insert(command.begin() + 1, command.end());
+    }
     if (has(flags, "f") || has(flags, "F") || has(flags, "p")) {
         state_.status =
             ExitStatus::of(has(flags, "p") ? Answer::maybe : answer_of(state_.functions.contains(command.back())));
@@ -81,12 +85,24 @@ void Shell::declare(const Strings& command, const std::vector<ShellAssignment>& 
         if (is_new && !settings_.is_dash && std::ranges::count(all, name, &ShellAssignment::name) == 0) {
             variable.items.clear();
         }
-        // A reference to another variable is not followed either.
-        if (has(flags, "A") || (has(flags, "n") && !is_export)) variable.is_table = true;
+        if (has(flags, "A")) variable.is_table = true;
         if (is_export || has(flags, "x")) variable.is_exported = !has(flags, "n");
     }
-    for (const ShellAssignment& one : all) apply(one);
+    for (const ShellAssignment& one : all) has(flags, "n") && !is_export ? declare_reference(one) : apply(one);
     state_.status = {};
+}
+
+void Shell::declare_reference(const ShellAssignment& declaration) {
+    const std::string word = declaration.values.empty() ? "" : expand_text(declaration.values.front());
+    const auto* known = find_first(state_.variables, [&](const auto& one) { return may_spell(word, one.first); });
+    const std::string target = known ? known->first : word;
+    ShellVariable& variable = state_.variables[declaration.name];
+    if (is_variable_name(target)) {
+        variable.refers_to = referent(target);
+    } else {
+        variable.is_table = true;
+        mark_all_unclear();
+    }
 }
 
 void Shell::unset(const Strings& arguments) {
@@ -105,7 +121,8 @@ void Shell::unset(const Strings& arguments) {
 }
 
 Strings Shell::set_options(const Strings& arguments) {
-    static const std::map<char, std::string> by_letter{{'e', "errexit"}, {'a', "allexport"}, {'f', "noglob"}};
+    static const std::map<char, std::string> by_letter{{'e', "errexit"}, {'a', "allexport"}, {'f', "noglob"},
+                                                       {'u', "nounset"}, {'E', "errtrace"},  {'T', "functrace"}};
     auto word = arguments.begin();
     for (; word != arguments.end() && (word->starts_with('-') || word->starts_with('+')); ++word) {
         if (*word == "--" || *word == "-") return {word + 1, arguments.end()};
@@ -113,7 +130,11 @@ Strings Shell::set_options(const Strings& arguments) {
         for (const char letter : letters) {
             std::string option = by_letter.contains(letter) ? by_letter.at(letter) : "";
             if ((letter == 'o' || letter == 'O') && word + 1 != arguments.end()) option = *++word;
-            if (!is_one_of(option, {"errexit", "allexport", "noglob", "pipefail", "nullglob"})) continue;
+            const bool lacks_pipefail = option == "pipefail" && !settings_.has_pipefail;
+            if (lacks_pipefail || (settings_.is_dash && is_one_of(option, {"errtrace", "functrace"}))) {
+                die({ScriptFault::Kind::bash_only, "the option `" + option + "`"});
+            }
+            if (!is_one_of(option, {"errexit", "allexport", "noglob", "nounset", "pipefail", "nullglob"})) continue;
             if (letters.front() == '-') state_.options.insert(option);
             if (letters.front() == '+') state_.options.erase(option);
         }

@@ -7,6 +7,11 @@
 
 namespace imgcheck {
 
+std::string Shell::referent(const std::string& name) const {
+    const auto found = state_.variables.find(name);
+    return found == state_.variables.end() || found->second.refers_to.empty() ? name : found->second.refers_to;
+}
+
 void Shell::store(const std::string& name, Strings items) {
     ShellVariable& variable = state_.variables[name];
     for (std::string& item : items) {
@@ -34,7 +39,7 @@ void Shell::assign(const std::string& name, std::string value, bool exports) {
 }
 
 void Shell::apply(const ShellAssignment& assignment) {
-    const std::string& name = assignment.name;
+    const std::string name = referent(assignment.name);
     Strings items =
         assignment.is_array ? expand_fields(assignment.values) : Strings{expand_text(assignment.values.front(), true)};
     const std::optional<std::int64_t> index =
@@ -56,12 +61,13 @@ void Shell::apply(const ShellAssignment& assignment) {
 void Shell::redirect(const Redirection& redirection) {
     const std::string& operation = redirection.operation;
     const std::string target = expand_text(redirection.target);
+    if (operation.starts_with('{')) assign(std::string(before(operation.substr(1), "}")), std::string(hidden_text));
     if (operation == "<<<") {
         input_ = target + "\n";
     } else if (operation == "<") {
         input_ = unknown_text;
     } else if (has(operation, ">")) {
-        if (!is_digit(operation.front()) || operation.front() == '1') settings_.is_captured = false;
+        if (matches("[>&1<]*", operation)) settings_.is_captured = false;
         // A name that is wholly computed is that of a log or a temporary file.
         if (operation.ends_with('&') || base_name(without_guess(target)) == unknown_text) return;
         if (is_spelled_out(target)) context_.written.insert(absolute_path(state_, target));
@@ -102,8 +108,11 @@ void Shell::dispatch(Strings command, const ShellCommand& syntax, bool sees_func
     command.front() = without_guess(command.front());
     ShellState without = is_doubtful ? copy_state() : ShellState();
     const std::string name = command.front();
-    if (context_.emulate(*this, command)) {
-        state_.status = {};
+    ExitStatus earlier = std::exchange(state_.status, {});
+    if (context_.emulate(*this, command)) return merge_into(state_, std::move(without));
+    state_.status = std::move(earlier);
+    if (sees_functions && state_.aliases.contains(name) && state_.options.contains("expand_aliases")) {
+        call_alias(command);
     } else if (sees_functions && state_.functions.contains(name)) {
         call_function(command);
     } else if (!run_builtin(command, syntax)) {
@@ -127,6 +136,15 @@ void Shell::call_function(const Strings& command) {
     state_.arguments = std::move(outer_arguments);
 }
 
+void Shell::call_alias(const Strings& command) {
+    // It does not apply within itself, as in `alias python='python -u'`.
+    auto alias = state_.aliases.extract(command.front());
+    Strings outer_arguments = std::exchange(state_.arguments, {command.begin() + 1, command.end()});
+    run_text(without_guess(alias.mapped()) + R"( "$@")");
+    state_.arguments = std::move(outer_arguments);
+    state_.aliases.insert(std::move(alias));
+}
+
 void Shell::run_program(Strings command, bool replaces_shell) {
     ProgramCall call{std::move(command),
                      {{}, state_.directory, state_.user, state_.unclear_script},
@@ -137,6 +155,10 @@ void Shell::run_program(Strings command, bool replaces_shell) {
     context_.spend(state_.weight() / 4);
     for (const auto& [name, variable] : state_.variables) {
         if (variable.is_exported) call.process.variables.emplace_hint(call.process.variables.end(), name, variable);
+    }
+    call.process.exported_functions = state_.exported_functions;
+    for (const std::string& name : state_.exported_functions) {
+        if (state_.functions.contains(name)) call.process.functions[name] = state_.functions.at(name);
     }
     adopt(context_.run_program(std::move(call)));
     if (replaces_shell) exit(false);

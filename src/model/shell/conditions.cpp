@@ -45,6 +45,12 @@ bool is_number_relation(std::string_view word) { return is_one_of(word, {"-eq", 
 
 }  // namespace
 
+Answer Shell::test_pattern(const std::string& pattern, const std::string& text) const {
+    const Answer fits = matches_pattern(pattern, text);
+    if (fits != Answer::no || !state_.options.contains("nocasematch")) return fits;
+    return is_known(pattern + text) ? matches_pattern(lowercase(pattern), lowercase(text)) : Answer::maybe;
+}
+
 Answer Shell::test_file(const std::string& flag, const std::string& name) {
     if (name.empty()) return Answer::no;
     const std::string path = join_path(state_.directory, name);
@@ -102,7 +108,7 @@ Answer Shell::test_expression(std::span<const Word> words) {
         const std::string relation(operands.size() == 3 ? bare_text(operands[1]) : "");
         if (is_one_of(relation, {"=", "==", "!="})) {
             const std::string text = expand_text(operands[0]);
-            const Answer fits = matches_pattern(expand_pattern(operands[2]), text);
+            const Answer fits = test_pattern(expand_pattern(operands[2]), text);
             return relation == "!=" ? negated(fits) : fits;
         }
         Strings texts;

@@ -39,6 +39,21 @@ struct ProgramCall {
     bool is_captured = false;
 };
 
+/// Something that the shell itself refuses.
+struct ScriptFault {
+    enum class Kind : std::uint8_t {
+        bash_only,        // `subject` is what dash lacks, in words
+        unset_variable,   // under `set -u`
+        option_for_exec,  // `subject` is the option
+        absent_source,    // `subject` is the path
+        no_conda_hook,    // `subject` is the tool
+        windows_lines,
+    };
+
+    Kind kind = Kind::bash_only;
+    std::string subject;
+};
+
 struct CallOutcome {
     ExitStatus status;
     std::string output;
@@ -55,6 +70,8 @@ public:
     virtual CallOutcome run_program(ProgramCall call) = 0;
     /// Does what a command does that is understood without being read, such as `conda activate`. False for any other.
     virtual bool emulate(Shell& shell, const Strings& command) = 0;
+    /// Notes a fault of `current_script`, and returns the event that stands for it.
+    virtual Trace add_fault(const ScriptFault& /*fault*/, const Process& /*process*/) { return {}; }
 
     /// Throws `PastLimit` once the work is used up.
     void spend(std::size_t units);

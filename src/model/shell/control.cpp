@@ -70,7 +70,7 @@ void Shell::run_sequence(const ShellCommand& sequence) {
     const bool had_sequel = has_sequel_;
     for (const ShellCommand& part : sequence.parts) {
         has_sequel_ = had_sequel || &part != &sequence.parts.back();
-        run(part);
+        &sequence == whole_script_ ? run_line(part) : run(part);
     }
 }
 
@@ -221,7 +221,7 @@ void Shell::run_cases(const ShellCommand& cases) {
         Answer fits = Answer::no;
         for (const Word& pattern : arm.words) {
             context_.spend(1 + subject.size() / 64);
-            if (state_.is_live) fits = std::max(fits, matches_pattern(expand_pattern(pattern), subject));
+            if (state_.is_live) fits = std::max(fits, test_pattern(expand_pattern(pattern), subject));
         }
         if (fits != Answer::yes) unmatched = fits == Answer::no ? take_state() : copy_state();
         merge_into(state_, std::exchange(falling, {}));

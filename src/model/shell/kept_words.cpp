@@ -16,7 +16,8 @@ bool is_common_word(std::string_view token) {
     static const Strings common = words(
         "true false yes no on off none all root base run exec serve server start launch worker lab notebook app main "
         "application activate deactivate install sync add update create shell shell.bash shell.posix shell-hook hook "
-        "init completion export source eval python python3 pip infinity errexit pipefail allexport noglob nullglob");
+        "init completion export source eval python python3 pip infinity errexit pipefail allexport noglob nullglob "
+        "nounset errtrace functrace");
     return contains(common, token) || is_shell_name(token);
 }
 

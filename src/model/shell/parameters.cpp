@@ -1,6 +1,7 @@
 // `$name` and `${…}`.
 #include <utility>
 
+#include "shell/dialect.hpp"
 #include "shell/shell.hpp"
 #include "support/lists.hpp"
 
@@ -103,6 +104,18 @@ Strings Shell::values_of(const std::string& name, const std::string& index) {
     return position ? slice(values, *position, 1) : Strings{derived_from(join(values, ""))};
 }
 
+void Shell::check_is_set(const std::string& name, Strings& values) {
+    static const Strings set_by_others = words(
+        "IFS PS? OPT* REPLY SHLVL SHELL* TERM BASH* HOSTTYPE MACHTYPE GROUPS DIRSTACK EPOCH* SRANDOM COPROC* MAPFILE "
+        "CONDA_* _CONDA_* _CE_* KUBERNETES_* *_SERVICE_HOST *_SERVICE_PORT* NVIDIA_VISIBLE_DEVICES");
+    if (!values.empty() || !state_.options.contains("nounset") || !state_.unclear_script.empty()) return;
+    if (!is_known(name) || name.empty() || matches_any(set_by_others, name)) return;
+    die({ScriptFault::Kind::unset_variable, name});
+    // It goes on as if the container had been given the variable. A search path is seldom given.
+    values = {is_path_list(name) ? "" : std::string(unknown_text)};
+    if (is_variable_name(name)) assign(name, values.front(), true);
+}
+
 bool Shell::expand_default(const WordPart& part, const std::string& name, Strings& values, Pieces& pieces) {
     const std::string whole = join(values, " ");
     Answer is_missing = answer_of(values.empty());
@@ -166,17 +179,22 @@ void Shell::transform(const WordPart& part, bool is_list, Strings& values) {
 }
 
 void Shell::expand_parameter(const WordPart& part, Pieces& pieces) {
-    std::string name = part.text;
+    if (const std::string form = settings_.is_dash ? bash_expansion_in(part) : ""; !form.empty()) {
+        die({ScriptFault::Kind::bash_only, form});
+    }
+    std::string name = referent(part.text);
     const std::string index = part.index.empty() ? "" : expand_text(part.index.front());
     const bool is_list = is_one_of(name, {"@", "*"}) || is_one_of(index, {"@", "*"});
     if (part.prefix == "!") name = is_list ? std::string(hidden_text) : join(values_of(name, index), "");
     const bool counts = name == "#" || (part.prefix == "#" && is_list);
     Strings values = values_of(name == "#" ? "@" : name, part.prefix == "!" ? "" : index);
+    const bool has_default = !part.operation.empty() && has("-=+?", {&part.operation.back(), 1});
+    if (!counts && !is_list && !has_default && index.empty()) check_is_set(name, values);
     if (counts || part.prefix == "#") {
         const std::string whole = join(values, "");
         const bool is_sure = counts ? !is_guess(whole) : is_known(whole);
         values = {is_sure ? std::to_string(counts ? values.size() : whole.size()) : std::string(hidden_text)};
-    } else if (!part.operation.empty() && has("-=+?", {&part.operation.back(), 1})) {
+    } else if (has_default) {
         if (expand_default(part, name, values, pieces)) return;
     } else if (!part.operation.empty()) {
         transform(part, is_list, values);

@@ -118,6 +118,8 @@ bool ShellParser::redirection(ShellCommand& command) {
     skip_blanks();
     const std::size_t start = at_;
     while (!is_at_end() && is_digit(source_[at_]) && at_ < start + 3) ++at_;
+    // `{name}>file` opens a new descriptor.
+    if (at_ == start && take("{") && (take_name().empty() || !take("}"))) at_ = start;
     const auto operations = {"<<<", "<<-", "<<", "&>>", "&>", ">>", ">&", "<&", ">|", "<>", ">", "<"};
     const bool is_substitution = sees("<(") || sees(">(");
     if (is_substitution || (at_ > start && sees("&")) ||

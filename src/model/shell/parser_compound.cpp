@@ -122,6 +122,7 @@ std::optional<ShellCommand> ShellParser::function() {
         return std::nullopt;
     }
     skip_lines();
+    result.has_keyword = has_keyword;
     result.parts.push_back(command());
     return result;
 }

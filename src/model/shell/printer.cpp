@@ -84,7 +84,7 @@ std::string print_command(const ShellCommand& command) {
     case for_count: return fmt::format("for (({})); do {}done", all_words(";"), body());
     case cases: return fmt::format("case {} in {}\nesac", all_words(""), print_parts(command, "\n"));
     case arm: return fmt::format("({}) {}{}", all_words("|"), body(), command.name);
-    case function: return command.name + " () " + body();
+    case function: return (command.has_keyword ? "function " : "") + command.name + " () " + body();
     case condition: return "[[ " + all_words(" ") + " ]]";
     case arithmetic: return "((" + all_words("") + "))";
     case unreadable: break;

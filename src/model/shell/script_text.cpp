@@ -20,7 +20,7 @@ bool is_test_command(std::string_view name) { return is_one_of(name, {"[", "[[",
 /// Whether the words of this command are the shell's own business: names of variables, options and files.
 bool spells_arguments(std::string_view name) {
     return is_declaration_command(name) || is_one_of(name, {"source", ".", "cd", "pushd", "unset", "shopt", "read",
-                                                            "let", "getopts", "type", "which", "hash"});
+                                                            "let", "getopts", "type", "which", "hash", "unalias"});
 }
 
 class ScriptReducer {
@@ -191,12 +191,42 @@ private:
     int depth_ = 0;
 };
 
+constexpr std::string_view harmful_ends_note = "#crlf\n";
+constexpr std::string_view fatal_ends_note = "#CRLF\n";
+
+/// A comment that tells what the script's line endings do, if anything.
+std::string_view note_on_line_ends(std::string_view source, const ShellCommand& script) {
+    if (!has(source, "\r\n") || script.parts.empty()) return {};
+    const ShellCommand as_read = parse_shell(replace_all(source, "\r", "^"));
+    if (print_shell(as_read) == replace_all(print_shell(script), "\r", "^")) return {};
+    const auto is_cut = [](const ShellCommand& one) { return one.parts.back().kind == ShellCommand::Kind::unreadable; };
+    if (as_read.parts.empty() || is_cut(script)) return harmful_ends_note;
+    if (is_cut(as_read)) return fatal_ends_note;
+    // No file has such a name.
+    const auto last = std::find_if(as_read.parts.rbegin(), as_read.parts.rend(),
+                                   [](const ShellCommand& one) { return trim(print_shell(one)) != "^"; });
+    if (last == as_read.parts.rend()) return harmful_ends_note;
+    Strings line = words(print_shell(*last));
+    std::erase(line, "exec");
+    const bool ends_in_name = last->kind == ShellCommand::Kind::simple && last->assignments.empty() && !line.empty() &&
+                              line.back().ends_with('^') &&
+                              (line.size() == 1 || matches_any({"*.py^", "*.sh^"}, line.back()));
+    return ends_in_name ? fatal_ends_note : harmful_ends_note;
+}
+
 }  // namespace
+
+LineEnds line_ends_of(std::string_view kept) {
+    const std::string_view rest = kept.starts_with("#!") ? after(kept, "\n") : kept;
+    if (rest.starts_with(fatal_ends_note)) return LineEnds::fatal;
+    return rest.starts_with(harmful_ends_note) ? LineEnds::harmful : LineEnds::harmless;
+}
 
 std::string reduce_shell_script(std::string_view source, const Strings& variables) {
     ShellCommand script = parse_shell(source);
+    const std::string note(note_on_line_ends(source, script));
     ScriptReducer(variables).reduce(script);
-    return (source.starts_with("#!") ? reduce_interpreter_line(source) : "") + print_shell(script);
+    return (source.starts_with("#!") ? reduce_interpreter_line(source) : "") + note + print_shell(script);
 }
 
 std::string reduce_interpreter_line(std::string_view source) {

@@ -2,6 +2,9 @@
 
 #include <utility>
 
+#include "shell/dialect.hpp"
+#include "shell/script_text.hpp"
+
 namespace imgcheck {
 
 Shell::Shell(ShellContext& context, Process process, ShellSettings settings)
@@ -9,6 +12,7 @@ Shell::Shell(ShellContext& context, Process process, ShellSettings settings)
     state_.is_live = true;
     state_.arguments = settings_.arguments;
     feeds_word_ = settings_.is_captured;
+    if (settings_.expands_aliases) state_.options.insert("expand_aliases");
 }
 
 ShellState Shell::copy_state() {
@@ -43,7 +47,27 @@ void Shell::run(const ShellCommand& command) {
 
 void Shell::run_text(const std::string& text) {
     context_.spend(text.size());
-    run(parse_shell(text));
+    const ShellCommand script = parse_shell(text);
+    const ShellCommand* outer = std::exchange(whole_script_, &script);
+    run(script);
+    whole_script_ = outer;
+}
+
+void Shell::run_line(const ShellCommand& command) {
+    if (settings_.is_dash && state_.is_live) {
+        if (std::string found = bash_syntax_in(command); !found.empty()) die({ScriptFault::Kind::bash_only, found});
+    }
+    run(command);
+}
+
+void Shell::fail_command(const ScriptFault& fault) {
+    context_.current_script = settings_.script;
+    adopt({{1, true, context_.add_fault(fault, state_)}});
+}
+
+void Shell::die(const ScriptFault& fault) {
+    context_.current_script = settings_.script;
+    state_.trace.add(context_.add_fault(fault, state_));
 }
 
 void Shell::run_until_return(const ShellCommand& body) {
@@ -62,8 +86,13 @@ void Shell::source(const std::string& path, const Strings& arguments) {
     const std::shared_ptr<const ShellCommand> text = context_.script_at(path);
     std::string outer = std::exchange(settings_.script, path);
     Strings outer_arguments = arguments.empty() ? Strings() : std::exchange(state_.arguments, arguments);
+    const LineEnds ends = line_ends_of(context_.tree.text(path));
+    if (ends == LineEnds::fatal) die({ScriptFault::Kind::windows_lines});
+    if (ends == LineEnds::harmful) fail_command({ScriptFault::Kind::windows_lines});
     state_.status = {};
+    const ShellCommand* outer_script = std::exchange(whole_script_, text.get());
     text ? run_until_return(*text) : mark_all_unclear();
+    whole_script_ = outer_script;
     if (!arguments.empty()) state_.arguments = std::move(outer_arguments);
     settings_.script = std::move(outer);
 }

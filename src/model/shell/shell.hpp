@@ -19,6 +19,9 @@ struct ShellSettings {
     bool is_dash = false;
     /// What it prints is wanted.
     bool is_captured = false;
+    bool has_pipefail = true;
+    /// bash, by that name, does so only if it is told to or is interactive.
+    bool expands_aliases = true;
 };
 
 class Shell {
@@ -34,6 +37,10 @@ public:
     void assign(const std::string& name, std::string value, bool exports = false);
     /// Says that something may have set any variable.
     void mark_all_unclear();
+    /// The running command fails. The script is followed past it, so that one scan shows what lies behind too.
+    void fail_command(const ScriptFault& fault);
+    /// Whether something acts on the failure of the running command.
+    bool heeds_status() const { return is_tested_ || state_.options.contains("errexit"); }
     /// Ends the shell, and leaves `state` as it is at its exit.
     CallOutcome finish();
     /// After `finish`: whether every way through the script ended in a failure.
@@ -88,24 +95,34 @@ private:
     void check_status();
     void exit(bool is_failure);
     void run_until_return(const ShellCommand& body);
+    /// As `fail_command`, for a fault that ends the shell whatever its options.
+    void die(const ScriptFault& fault);
+    void run_line(const ShellCommand& command);
 
     // commands.cpp
     void run_simple(const ShellCommand& command);
     void dispatch(Strings command, const ShellCommand& syntax, bool sees_functions);
     void call_function(const Strings& command);
+    void call_alias(const Strings& command);
     void run_program(Strings command, bool replaces_shell);
     void redirect(const Redirection& redirection);
     void apply(const ShellAssignment& assignment);
     void store(const std::string& name, Strings items);
+    /// The variable that a name stands for.
+    std::string referent(const std::string& name) const;
 
     // builtins.cpp and builtins_variables.cpp
     bool run_builtin(const Strings& command, const ShellCommand& syntax);
     bool run_flow_builtin(const Strings& command, const ShellCommand& syntax);
     bool run_variable_builtin(const Strings& command, const ShellCommand& syntax);
+    void run_exec(Strings arguments);
     void run_source(const Strings& arguments);
+    void set_trap(const Strings& command);
+    void set_aliases(const Strings& command);
     void change_directory(const Strings& command);
     void describe_command(const std::string& name);
     void declare(const Strings& command, const std::vector<ShellAssignment>& declarations);
+    void declare_reference(const ShellAssignment& declaration);
     void unset(const Strings& arguments);
     void shift(const Strings& arguments);
     void get_option(const Strings& arguments);
@@ -121,6 +138,8 @@ private:
 
     // parameters.cpp
     void expand_parameter(const WordPart& part, Pieces& pieces);
+    /// Under `set -u`.
+    void check_is_set(const std::string& name, Strings& values);
     /// None if it is unset.
     Strings values_of(const std::string& name, const std::string& index);
     Strings special_values(const std::string& name);
@@ -132,6 +151,7 @@ private:
     Answer test_words(std::span<const std::string> words);
     Answer test_expression(std::span<const Word> words);
     Answer test_operands(std::span<const std::string> words);
+    Answer test_pattern(const std::string& pattern, const std::string& text) const;
     Answer test_file(const std::string& flag, const std::string& name);
     std::optional<std::int64_t> calculate(const std::string& expression);
     Answer test_arithmetic(const Word& word);
@@ -156,6 +176,8 @@ private:
     /// Within a command substitution.
     bool feeds_word_ = false;
     bool is_evaluating_ = false;
+    /// The commands of this sequence are the lines of a script, which the shell reads one by one.
+    const ShellCommand* whole_script_ = nullptr;
     bool gave_up_ = false;
     /// Under `set -e`, a program was taken to succeed.
     bool assumed_success_ = false;

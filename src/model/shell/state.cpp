@@ -103,7 +103,7 @@ ExitStatus ExitStatus::of(Answer answer) {
 
 std::size_t ShellState::weight() const {
     constexpr std::size_t bytes_per_unit = 64;
-    std::size_t total = 1 + functions.size() + output.size() / bytes_per_unit + trace.reached.size() +
+    std::size_t total = 1 + functions.size() + aliases.size() + output.size() / bytes_per_unit + trace.reached.size() +
                         status.causes.reached.size() + jobs.reached.size();
     const auto add_items = [&](const Strings& items) {
         for (const std::string& item : items) total += 1 + item.size() / bytes_per_unit;
@@ -138,6 +138,9 @@ void merge_states(ShellState& state, ShellState other, const Strings& cautious) 
     if (state.unclear_script.empty()) state.unclear_script = other.unclear_script;
     state.arguments = guess_items(std::move(state.arguments), other.arguments);
     state.functions.merge(other.functions);
+    state.exported_functions.merge(other.exported_functions);
+    state.aliases.merge(other.aliases);
+    state.has_conda_hook = state.has_conda_hook || other.has_conda_hook;
 
     std::erase_if(state.options, [&](const std::string& option) { return !other.options.contains(option); });
     state.output = guess_between(state.output, other.output);

@@ -24,6 +24,8 @@ struct ShellVariable {
 
     /// If it is a guess between lists that are spelled out, the entries in which those differ.
     std::optional<Strings> uncertain_entries;
+    /// After `declare -n`, the variable that it stands for.
+    std::string refers_to;
 
     bool operator==(const ShellVariable& other) const {
         return items == other.items && is_exported == other.is_exported && uncertain_entries == other.uncertain_entries;
@@ -42,6 +44,9 @@ struct Process {
     Identity user;
     /// A script that may have set any variable.
     std::string unclear_script;
+    /// Those that `export -f` has named. A shell also keeps its others here.
+    std::map<std::string, std::shared_ptr<const ShellCommand>> functions;
+    std::set<std::string> exported_functions;
 
     /// With its marks. Empty if it is unset.
     std::string get(const std::string& name) const;
@@ -78,7 +83,9 @@ struct ShellState : Process {
     bool is_live = false;
     /// $1 and so on.
     Strings arguments;
-    std::map<std::string, std::shared_ptr<const ShellCommand>> functions;
+    std::map<std::string, std::string> aliases;
+    /// conda's shell function may have been defined.
+    bool has_conda_hook = false;
     /// For each function that is running, what its local variables hide.
     std::vector<ShellVariables> hidden;
     /// By their long names, such as `errexit` and `nullglob`.

@@ -76,6 +76,8 @@ struct ShellCommand {
     std::vector<Redirection> redirections;
     /// `&&` or `||`, in a list.
     std::string joiner;
+    /// A function that is introduced by the word `function`.
+    bool has_keyword = false;
 };
 
 /// Never fails: as a shell runs what precedes a syntax error, the sequence then ends with an `unreadable` command.

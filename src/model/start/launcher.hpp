@@ -20,6 +20,7 @@ public:
 
     CallOutcome run_program(ProgramCall call) override;
     bool emulate(Shell& shell, const Strings& command) override;
+    Trace add_fault(const ScriptFault& fault, const Process& process) override;
 
 private:
     enum class Role : std::uint8_t { wrapper, utility, program, terminal, unknown };
@@ -36,10 +37,11 @@ private:
         int event = 0;
         int serial = 0;
     };
+    static constexpr std::size_t no_step = SIZE_MAX;
     struct FoundFailure {
         StartFailure failure;
         int event = 0;
-        /// It belongs to this step, or else to one that came from it.
+        /// It belongs to this step, or else to one that came from it. The shell's own have none.
         std::size_t step = 0;
         bool is_captured = false;
     };
@@ -91,6 +93,7 @@ private:
 
     // activation.cpp
     void activate_conda(Shell& shell, const std::string& name_or_prefix);
+    bool emulate_conda(Shell& shell, const Strings& command);
     std::string conda_prefix(const Process& process, const std::string& name_or_prefix);
 
     // launcher_result.cpp

@@ -166,6 +166,11 @@ Strings Launcher::places_of(const std::string& name, const Process& process) {
 Evidence Launcher::evidence_for(const StartFailure& failure, const Process& process) const {
     Evidence evidence{.moment = {.step = serial}};
     if (failure.kind == Kind::user_absent) return {.read = {"/etc/passwd", "/etc/group"}};
+    if (failure.kind == Kind::refused_by_shell) {
+        evidence.read = {current_script.starts_with('/') ? current_script : "/bin/sh"};
+        if (failure.fault.kind == ScriptFault::Kind::unset_variable) evidence.variables = {failure.fault.subject};
+        return evidence;
+    }
     if (failure.kind == Kind::interpreter_absent) evidence.read = {failure.command};
     if (!contains(std::vector{Kind::command_absent, Kind::script_absent, Kind::interpreter_absent,
                               Kind::venv_interpreter_absent, Kind::preload_absent},
@@ -189,13 +194,29 @@ Evidence Launcher::evidence_for(const StartFailure& failure, const Process& proc
         // NVIDIA's runtime puts only its own programs there.
         if (!is_within(path, "/usr/local/nvidia") && is_supplied_at_run_time(path)) evidence.mount_point = path;
     }
-    const bool is_script = failure.kind == Kind::script_absent ||
+    // Scripts are often mounted, and environments are not.
+    const bool activates = is_one_of(base_name(failure.path), {"activate", "conda.sh"});
+    const bool is_script = (failure.kind == Kind::script_absent && !activates) ||
                            (failure.kind == Kind::command_absent && matches_any({"*.sh", "*.py"}, failure.path));
     // `./train`, in a working directory that is there to be mounted over.
     const Node* here = tree.find(without_guess(process.directory)).node;
-    const bool awaits_mount = has(name, "/") && !failure.command.starts_with('/') && (!here || here->children.empty());
+    const bool awaits_mount =
+        has(name, "/") && (!failure.command.starts_with('/') || activates) && (!here || here->children.empty());
     if (is_script || awaits_mount) evidence.mount_point = failure.path;
     return evidence;
+}
+
+Trace Launcher::add_fault(const ScriptFault& fault, const Process& process) {
+    StartFailure failure{.kind = Kind::refused_by_shell, .command = script_title(current_script) + " " + fault.subject};
+    if (fault.kind == ScriptFault::Kind::absent_source) failure = {Kind::script_absent, fault.subject, fault.subject};
+    if (fault.kind == ScriptFault::Kind::windows_lines)
+        failure = {Kind::carriage_return, current_script, current_script};
+    failure.fault = fault;
+    Trace events;
+    const std::size_t earlier = failures_.size();
+    add_failure(std::move(failure), {.process = process, .script = current_script}, events);
+    if (failures_.size() > earlier) failures_.back().step = no_step;
+    return events;
 }
 
 void Launcher::add_failure(StartFailure failure, const ProgramCall& call, Trace& events) {

@@ -82,16 +82,21 @@ CallOutcome Launcher::run_shell(const ProgramCall& call, const std::string& path
     const bool is_interactive = has(given.flags, "i") || (!has_text && !has_file);
 
     const std::span<const std::string> named = std::span(operands).subspan(has_text ? 1 : 0);
+    const bool is_bash = base_name(call.arguments.front()) == "bash";
+    const bool is_dash = base_name(tree.real_path(path)) == "dash";
+    const ElfFacts* elf = tree.find(path).elf();
     ShellSettings settings{.name = named.empty() ? call.arguments.front() : named.front(),
                            .script = call.script,
-                           .is_dash = base_name(tree.real_path(path)) == "dash",
-                           .is_captured = call.is_captured};
+                           .is_dash = is_dash,
+                           .is_captured = call.is_captured,
+                           .has_pipefail = !is_dash || !elf || contains(elf->named_modules, pipefail_mark),
+                           .expands_aliases = !is_bash || is_interactive};
     if (!named.empty()) settings.arguments.assign(named.begin() + 1, named.end());
     Shell shell(*this, call.process, std::move(settings));
     const bool was_in_last = std::exchange(is_in_last_, call.is_last);
     if (is_interactive) shell.assign("PS1", "$ ");
     if (is_interactive) shell.state().options.insert("interactive");
-    const bool is_bash = base_name(call.arguments.front()) == "bash";
+    if (is_dash) shell.state().functions.clear();
     if (given.reads_startup_files) read_startup_files(shell, is_bash, has(given.flags, "l"), is_interactive);
     shell.set_options(given.options);
 

@@ -62,19 +62,20 @@ bool asks_for_completion(const ProgramCall& call) {
 std::optional<CallOutcome> hook_output(const ToolCall& tool, const ProgramCall& call, const std::string& path) {
     const Strings& rest = tool.operands;
     const bool is_manager = is_one_of(tool.name, {"conda", "mamba", "micromamba"});
+    const auto activates = [](const std::string& name) {
+        return prints(fmt::format("{}; conda activate {}", conda_hook_command, shell_quote(name)));
+    };
     if (is_manager && !rest.empty() && rest.front().starts_with("shell")) {
-        if (contains(rest, "activate")) {
-            return prints("conda activate " + shell_quote(rest.back() == "activate" ? "base" : rest.back()));
-        }
+        if (contains(rest, "activate")) return activates(rest.back() == "activate" ? "base" : rest.back());
         // conda's hook activates the base environment, and mamba's does not.
-        return prints(tool.name == "conda" ? fmt::format("export CONDA_EXE={}; conda activate base", shell_quote(path))
-                                           : "");
+        if (tool.name != "conda") return prints(std::string(conda_hook_command));
+        return prints(fmt::format("export CONDA_EXE={}; {}", shell_quote(path), activates("base").output));
     }
     if (is_manager && rest == Strings{"info"} && tool.flags == "--base" && !path.empty()) {
         return prints(dir_name(dir_name(path)));
     }
     if (tool.name == "pixi" && contains(rest, "shell-hook")) {
-        return prints("conda activate " + shell_quote(absolute_path(call.process, ".pixi/envs/default")));
+        return activates(absolute_path(call.process, ".pixi/envs/default"));
     }
     const bool is_harmless = is_one_of(tool.name, {"dircolors", "lesspipe", "locale-check", "ssh-agent", "pyenv"});
     if (tool.name == "getopt") return prints(std::string(hidden_text).append(guess_mark));

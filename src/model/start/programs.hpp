@@ -15,6 +15,9 @@ bool changes_operands(std::string_view name);
 /// A program that starts others which only its own configuration names.
 bool is_supervisor(const Strings& command);
 
+/// Stands for the code that defines conda's shell function.
+constexpr std::string_view conda_hook_command = "__conda_hook";
+
 /// What a standard tool or an environment manager prints, where the image decides that. Nothing for other commands.
 std::optional<CallOutcome> predict_output(ShellContext& context, const ProgramCall& call, const std::string& path);
 

@@ -63,7 +63,7 @@ std::vector<Start> find_starts(const Image& image, const FileTree& tree, const E
     }
     const std::string prefix = dir_name(dir_name(tree.which("python", starts.front().environment.entries("PATH"))));
     if (tree.exists(prefix + "/conda-meta")) {
-        add("with " + prefix + " activated", {"/bin/sh", "-c", "conda activate \"$1\"", "sh", prefix});
+        add("with " + prefix + " activated", {"/bin/sh", "-c", R"(conda() { :; }; conda activate "$1")", "sh", prefix});
     }
     return starts;
 }

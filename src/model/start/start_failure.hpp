@@ -1,7 +1,6 @@
 #pragma once
 
-#include "support/unknown.hpp"
-#include "tree/permissions.hpp"
+#include "shell/context.hpp"
 
 namespace imgcheck {
 
@@ -23,6 +22,8 @@ struct StartFailure {
         permission_denied,
         user_absent,
         preload_absent,
+        /// See `fault`.
+        refused_by_shell,
     };
 
     Kind kind = Kind::command_absent;
@@ -45,6 +46,7 @@ struct StartFailure {
     bool is_in_branch = false;
     /// False if the container goes on, without the command or the library.
     bool is_fatal = true;
+    ScriptFault fault;
 };
 
 }  // namespace imgcheck

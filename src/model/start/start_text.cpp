@@ -11,14 +11,23 @@
 namespace imgcheck {
 namespace {
 
-/// conda-meta/state as `export` commands.
-std::string reduce_conda_state(std::string_view bytes, const Strings& variables) {
-    const Json state = Json::try_parse(bytes).value_or(Json());
+std::string exports_of(const Json& values, const Strings& variables) {
     std::string script;
-    for (const auto& [name, value] : state["env_vars"].members()) {
+    for (const auto& [name, value] : values.members()) {
         if (is_variable_name(name)) script += "export " + name + "=" + shell_quote(value.text()) + "\n";
     }
     return script.empty() ? "" : reduce_shell_script(script, variables);
+}
+
+std::string reduce_conda_state(std::string_view bytes, const Strings& variables) {
+    return exports_of(Json::try_parse(bytes).value_or(Json())["env_vars"], variables);
+}
+
+/// A file of etc/conda/env_vars.d. It may have any name, so it is told by setting a variable that matters.
+std::string reduce_conda_variables(std::string_view bytes, const Strings& variables) {
+    const Json values = Json::try_parse(bytes).value_or(Json());
+    const auto matters = [&](const auto& member) { return matches_any(variables, member.first); };
+    return std::ranges::any_of(values.members(), matters) ? exports_of(values, variables) : "";
 }
 
 std::string script_or_first_line(std::string_view bytes, const Strings& variables) {
@@ -49,6 +58,7 @@ TextKinds start_text_kinds(const Strings& variables) {
             {{"passwd"}, small_text, reduce_users},
             {{"group"}, small_text, reduce_groups},
             {{"state"}, small_text, reducer(reduce_conda_state), settings},
+            {{"*.json"}, 2 << 10, reducer(reduce_conda_variables), settings},
             {{"*.sh", "*.bash", "*bashrc", "*profile", ".bash_aliases", ".bash_env", ".bash_login", "bash_env",
               "shinit*", "activate", "env", "*.env"},
              small_text,

@@ -25,7 +25,8 @@ Violation violation_for_unrunnable(const Container& container, const StartFailur
         return worded(fmt::format("{} is built for {} and the image is for {}", path, failure.found, failure.wanted),
                       "build or download it for linux/" + failure.wanted);
     case StartFailure::Kind::carriage_return:
-        return worded(fmt::format("the `#!` line of {} ends in a carriage return (CRLF)", path),
+        return worded(failure.found.empty() ? fmt::format("the lines of {} end in carriage returns (CRLF)", path)
+                                            : fmt::format("the `#!` line of {} ends in a carriage return (CRLF)", path),
                       "save it with LF line endings", "sed -i 's/\\r$//' " + shell_quote(path));
     case StartFailure::Kind::no_interpreter_line:
         return worded(
@@ -54,7 +55,7 @@ Rule unrunnable_command_rule() {
             "The command's file cannot be executed",
             unrunnable_command_explanation,
             {"exec format error", "exec /*: no such file or directory", "cannot execute binary file",
-             "^M: bad interpreter", "\\r': No such file or directory"},
+             "^M: bad interpreter", "\\r': No such file or directory", "$'\\r': command not found"},
             check_unrunnable_command};
 }
 
