@@ -177,7 +177,7 @@ def test_a_uv_project_gets_what_uv_installs(index):
 optional-dependencies = {{gpu = ["fast[gpu]"], other = ["unasked"]}}\nscripts = {{serve = "app:main"}}
 [dependency-groups]\ndev = ["linter"]\n[tool.uv]\npackage = true
 [[tool.uv.index]]\nurl = "{index.simple}"\ndefault = true\n"""
-    write({"pyproject.toml": project, "src/app/__init__.py": "import fast\n"})
+    write({"pyproject.toml": project, "src/app/__init__.py": "import fast\ndef main(): pass\n"})
     options = ["--no-cache", "--python", "/usr/bin/python3", "--no-dev", "--extra", "gpu"]
     run(UV, "export", *options, "--no-emit-project", "-o", "pylock.toml")
     index.downloads()
