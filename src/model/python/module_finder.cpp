@@ -86,7 +86,7 @@ void ModuleFinder::read_site(const std::string& directory) {
     add_unique(entries_, directory);
     // setuptools' .pth file installs a finder that supplies it.
     if (tree_.exists(directory + "/distutils-precedence.pth")) has_distutils_ = true;
-    for (const std::string& file : tree_.glob(directory + "/*.pth")) {
+    for (const std::string& file : tree_.glob(directory + "/[!.]*.pth")) {
         for (const std::string_view line : lines(tree_.text(file))) {
             if (line == unfollowed_path_line) {
                 has_computed_entries_ = true;

@@ -16,7 +16,7 @@ Version version_of_interpreter(const FileTree& tree, const Python& python, std::
     return libraries.empty() ? Version() : Version::parse(after(base_name(libraries.back()), "python"));
 }
 
-Strings site_directories(const std::string& prefix, const Version& version, bool is_debian) {
+Strings site_directories(const std::string& prefix, const Version& version, bool is_debian, bool is_virtual = true) {
     Strings directories;
     const auto add = [&](const std::string& base, std::string_view leaf) {
         for (const char* library : {"lib64", "lib"}) {
@@ -32,12 +32,16 @@ Strings site_directories(const std::string& prefix, const Version& version, bool
         add("/usr", "dist-packages");
         if (!is_debian) add("/usr/local", "site-packages");
     }
-    add(prefix, "site-packages");
+    if (prefix != "/usr" || !is_debian || is_virtual) add(prefix, "site-packages");
     return directories;
 }
 
-Strings standard_directories(const FileTree& tree, const std::string& prefix, const Version& version) {
-    for (const std::string& landmark : tree.glob(fmt::format("{}/lib*/python{}*/os.py*", prefix, version.text()))) {
+Strings standard_directories(const FileTree& tree, const std::string& prefix, const Python& python) {
+    Strings landmarks = tree.glob(fmt::format("{}/lib*/python{}*/os.py*", prefix, python.version.text()));
+    if (tree.real_path(python.executable).ends_with('t')) {
+        std::ranges::stable_partition(landmarks, [](const std::string& path) { return dir_name(path).ends_with('t'); });
+    }
+    for (const std::string& landmark : landmarks) {
         const std::string directory = tree.real_path(dir_name(landmark));
         if (!directory.empty()) return {directory, directory + "/lib-dynload"};
     }
@@ -47,7 +51,7 @@ Strings standard_directories(const FileTree& tree, const std::string& prefix, co
 void add_site_directory(const FileTree& tree, const std::string& directory, Strings& search_path) {
     if (!tree.is_directory(directory)) return;
     add_unique(search_path, tree.real_path(directory));
-    for (const std::string& file : tree.glob(directory + "/*.pth")) {
+    for (const std::string& file : tree.glob(directory + "/[!.]*.pth")) {
         for (const std::string_view line : lines(tree.text(file))) {
             if (line.starts_with("import ")) continue;
             const std::string added = join_path(directory, trim(line));
@@ -91,26 +95,30 @@ std::optional<Python> describe_python(const FileTree& tree, const std::string& e
     for (const std::string& entry : environment.entries("PYTHONPATH")) {
         if (entry.starts_with('/') && tree.is_directory(entry)) add_unique(python.search_path, tree.real_path(entry));
     }
-    const bool is_debian = tree.exists("/usr/lib/python3/dist-packages") || tree.exists("/etc/debian_version");
+    // A Python that was built from source for /usr leaves a README where Debian's has no folder.
+    const bool is_debian =
+        (tree.exists("/usr/lib/python3/dist-packages") || tree.exists("/etc/debian_version")) &&
+        !tree.exists(fmt::format("/usr/lib/python{}/site-packages/README.txt", python.version.text()));
+    const std::string moved_home(before(environment.get("PYTHONHOME"), ":"));
+    const std::string& installation = moved_home.empty() ? python.base_prefix : moved_home;
     Strings directories = is_virtual ? site_directories(python.prefix, python.version, is_debian) : Strings();
-    if (!is_virtual || assigned_value(settings, "include-system-site-packages") == "true") {
+    if (!is_virtual || is_one_of(lowercase(assigned_value(settings, "include-system-site-packages")), {"true", ""})) {
         const std::string& base = environment.get("PYTHONUSERBASE");
-        if (environment.get("PYTHONNOUSERSITE").empty()) {
+        if (is_one_of(environment.get("PYTHONNOUSERSITE"), {"", "0"})) {
             const Strings own =
                 site_directories(base.empty() ? environment.get("HOME") + "/.local" : base, python.version, is_debian);
             for (const std::string& directory : own) add_site_directory(tree, directory, python.user_site_path);
             append(directories, own);
         }
-        append(directories, site_directories(python.base_prefix, python.version, is_debian));
+        append(directories, site_directories(installation, python.version, is_debian, is_virtual));
     }
     for (const std::string& directory : directories) add_site_directory(tree, directory, python.site_path);
     for (const std::string& directory : directories) {
         add_unique(python.install_path, tree.is_directory(directory) ? tree.real_path(directory) : directory);
     }
     for (const std::string& directory : python.site_path) add_unique(python.search_path, directory);
-    const std::string& moved_home = environment.get("PYTHONHOME");
-    python.standard_library = standard_directories(
-        tree, moved_home.empty() ? python.base_prefix : std::string(before(moved_home, ":")), python.version);
+    python.standard_library = standard_directories(tree, installation, python);
+    if (!python.standard_library.empty()) python.is_free_threaded = python.standard_library.front().ends_with('t');
     return python;
 }
 
@@ -127,6 +135,9 @@ std::string Python::find(const FileTree& tree, std::string_view pattern) const {
 
 bool Python::imports(std::string_view file_name) const {
     const std::string_view tag = after(file_name, ".");
+    if (is_free_threaded && tag.starts_with("cpython-") && matches("cpython-3[0-9][0-9]t*", tag) != *is_free_threaded) {
+        return false;
+    }
     return tag == "so" || tag == "abi3.so" || (!version && tag.starts_with("cpython-")) ||
            matches(fmt::format("cpython-{}{}[-tmd]*.so", version.major(), version.minor()), tag);
 }

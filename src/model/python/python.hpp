@@ -24,6 +24,8 @@ struct Python {
     /// With lib-dynload. Empty if it is not there.
     Strings standard_library;
     bool is_conda = false;
+    /// It was built without the global lock. Nothing if its files do not show that.
+    std::optional<bool> is_free_threaded;
     /// A virtual environment made by uv, which has no pip.
     bool is_uv = false;
 
