@@ -5,6 +5,7 @@
 #include "deployment/kubernetes.hpp"
 #include "dockerfile/quotation.hpp"
 #include "fix/dockerfile_fix.hpp"
+#include "frameworks/descriptions.hpp"
 #include "frameworks/kept_text.hpp"
 #include "indexes/lock_files.hpp"
 #include "indexes/package_reader.hpp"
@@ -86,7 +87,7 @@ void fuzz_script(std::string_view bytes) {
     tree.apply({{entry_with("/entry.sh", {.text = standard_keep_rules().reduce("/entry.sh", bytes)})}});
     // A file's text is reduced first, and a command in the configuration is not.
     for (const Strings& command : {Strings{"sh", "/entry.sh", "python"}, Strings{"bash", "-c", std::string(bytes)}}) {
-        find_starts({.command = command}, tree, Environment({"PATH=/bin"}), {});
+        find_starts({.command = command}, tree, Environment({"PATH=/bin"}), {}, Descriptions::built_in().launchers());
     }
 }
 
@@ -100,7 +101,7 @@ void fuzz_python(std::string_view bytes) {
     FileTree tree;
     tree.apply(layer);
     for (const char* script : {"main.py", "c.py"}) {
-        follow_command(tree, Distributions(tree, {}), {.version = {3, 11}}, {"python", script}, {}, "/app");
+        follow_command(tree, Distributions(tree, {}), {.version = {3, 11}}, {"python", script}, {}, "/app", {});
     }
 }
 

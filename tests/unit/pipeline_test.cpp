@@ -234,7 +234,7 @@ TEST_CASE("imports are the same whether sources are read ahead or all at first")
         FileTree tree;
         tree.apply(read_directory(root.path(), {.reads_every_file = reads_every_file}, sources).facts);
         const ImportGraph graph =
-            follow_command(tree, Distributions(tree, {}), {.version = {3, 11}}, {"python", "main.py"}, {}, "/app");
+            follow_command(tree, Distributions(tree, {}), {.version = {3, 11}}, {"python", "main.py"}, {}, "/app", {});
         Strings names;
         for (const ImportedModule& module : graph.modules) {
             names.push_back(module.name + (module.is_certain ? "" : "?"));

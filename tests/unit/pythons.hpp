@@ -1,5 +1,6 @@
 #pragma once
 
+#include "frameworks/descriptions.hpp"
 #include "packages/catalog.hpp"
 #include "python/import_graph.hpp"
 #include "unit/trees.hpp"
@@ -30,7 +31,8 @@ struct PythonImage {
 
     ImportGraph follow(Strings arguments, const Environment& environment = {}) const {
         arguments.insert(arguments.begin(), "python");
-        return follow_command(tree, *packages, python, arguments, environment, "/app");
+        return follow_command(tree, *packages, python, arguments, environment, "/app",
+                              Descriptions::built_in().launchers());
     }
 
     FileTree tree;

@@ -1,4 +1,5 @@
 #include "start/start.hpp"
+#include "frameworks/descriptions.hpp"
 #include "support/lists.hpp"
 #include "unit/trees.hpp"
 
@@ -27,7 +28,9 @@ Start start_of(Image image, const Entries& more = {}) {
     entries.push_back(program_at("/app/server"));
     append(entries, more);
     image.architecture = "amd64";
-    return find_starts(image, tree_of({entries}), Environment({"PATH=/bin", "LD_LIBRARY_PATH=/base"}), {}).front();
+    return find_starts(image, tree_of({entries}), Environment({"PATH=/bin", "LD_LIBRARY_PATH=/base"}), {},
+                       Descriptions::built_in().launchers())
+        .front();
 }
 
 /// With `python` as the script's argument.

@@ -19,7 +19,7 @@ Container::Container(ImageVariant variant, Start how, Host where)
     : ImageVariant(std::move(variant)),
       start(std::move(how)),
       host(std::move(where)),
-      python_commands(find_python_commands(tree, inventory, start)),
+      python_commands(find_python_commands(tree, inventory, start, settings.descriptions->launchers())),
       machine(machine_of_architecture(image.architecture)) {
     for (Program& program :
          find_programs({image, tree, inventory, start, python_commands, *settings.descriptions}, settings.workloads)) {

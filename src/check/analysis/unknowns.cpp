@@ -55,7 +55,8 @@ std::vector<Start> starts_of(const ImageVariant& variant) {
     Environment environment = variant.environment;
     for (const auto& [name, variable] : circumstances.unknown_variables) environment.set(name, variable.value);
     std::vector<Start> starts =
-        find_starts(variant.image, variant.tree, environment, variant.settings.descriptions->variables());
+        find_starts(variant.image, variant.tree, environment, variant.settings.descriptions->variables(),
+                    variant.settings.descriptions->launchers());
     if (circumstances.is_start_given) starts.resize(1);
     return starts;
 }
@@ -75,7 +76,9 @@ Unknowns unknowns_of(const Container& container) {
              .settled_by = "`imgcheck validate --through-entrypoint` runs the script"});
     }
     for (const PythonCommand& command : container.python_commands) {
-        for (Unknown unknown : command.imports->unknowns) {
+        Unknowns own = command.imports->unknowns;
+        if (command.imports->handover && !command.invocation.hands_over) own.push_back(*command.imports->handover);
+        for (Unknown& unknown : own) {
             unknown.moment.step = command.invocation.step;
             unknown.hides_application = unknown.hides_application && command.is_main;
             unknowns.push_back(std::move(unknown));

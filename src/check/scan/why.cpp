@@ -163,7 +163,7 @@ Json::Array name_routes(const Scan& scan, const std::string& whole) {
     for (const PythonCommand& command : scan.container().python_commands) {
         const ImportGraph& asked = scan.inventory.imports.of_command(
             command.python, {"python", "-c", fmt::format("from {} import {}", module, name)},
-            command.invocation.environment, command.invocation.directory);
+            command.invocation.environment, command.invocation.directory, {});
         const ImportedModule* source = command.module_named(module);
         const auto found = std::ranges::find(asked.modules, module, &ImportedModule::name);
         if (!source && found == asked.modules.end()) continue;

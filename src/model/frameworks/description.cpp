@@ -139,6 +139,9 @@ void read_parts(const SettingsTable& top, Description& description) {
     append(description.naming_files, reads.texts("library_names_in"));
     description.text_files = patterns_in(reads, "text_files");
     description.text_lines = reads.texts("text_lines");
+
+    description.launchers = LauncherSyntax::read_all(top);
+    for (const LauncherSyntax& launcher : description.launchers) append(description.functions, launcher.functions);
 }
 
 }  // namespace
@@ -154,31 +157,12 @@ bool Description::covers_own_files() const {
 }
 
 Description Description::parse(std::string_view toml, const std::string& file) {
-    const auto top = SettingsTable::parse(toml, file,
-                                          {"version",
-                                           "name",
-                                           "title",
-                                           "module",
-                                           "role",
-                                           "checked",
-                                           "distributions",
-                                           "installed",
-                                           "claims",
-                                           "disabled_by",
-                                           "only_if",
-                                           "extends",
-                                           "borrows_from",
-                                           "cuda_from",
-                                           "cuda_from_distribution",
-                                           "kernels",
-                                           "falls_back_to_cpu",
-                                           "accelerates_others",
-                                           "load",
-                                           "tool",
-                                           "cpu_build",
-                                           "extensions",
-                                           "imports",
-                                           "reads"});
+    static const Strings keys = words(
+        "version name title module role checked distributions installed claims disabled_by only_if extends "
+        "borrows_from "
+        "cuda_from cuda_from_distribution kernels falls_back_to_cpu accelerates_others load tool cpu_build extensions "
+        "imports reads launcher");
+    const auto top = SettingsTable::parse(toml, file, keys);
     top.check_version(description_format_version);
     Description description{.name = top.required_text("name"),
                             .title = top.required_text("title"),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "frameworks/program.hpp"
+#include "launchers/launcher_syntax.hpp"
 #include "layer/keep_rules.hpp"
 
 // What imgcheck knows of one package that loads or compiles in a way of its own. docs/frameworks.md gives the format.
@@ -105,6 +106,7 @@ struct Description {
     std::vector<DescribedCpuBuild> cpu_builds;
     Extensions extensions;
     DescribedImports imports;
+    Launchers launchers;
 
     /// What a layer pass must keep for it.
     Strings variables;

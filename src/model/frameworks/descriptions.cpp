@@ -28,6 +28,7 @@ std::vector<Description> embedded_descriptions() {
 }  // namespace
 
 Descriptions::Descriptions(std::vector<Description> descriptions) : all_(std::move(descriptions)) {
+    for (const Description& description : all_) append(launchers_, description.launchers);
     std::ranges::stable_sort(all_, {}, [](const Description& one) {
         return std::tuple(one.extensions.libraries.empty(), !one.extends.empty(), one.role, !one.borrows_from.empty());
     });
@@ -53,7 +54,8 @@ Descriptions Descriptions::with_folder(const std::string& directory) {
     for (const std::string& path : description_files(directory)) {
         Description own = Description::parse(read_file(path), path);
         const bool describes_imports = !own.imports.computed_names.empty() || !own.imports.checks_versions_in.empty();
-        if (own.installed.empty() && !describes_imports) fail("{}: `installed` is missing", path);
+        if (own.installed.empty() && !describes_imports && own.launchers.empty())
+            fail("{}: `installed` is missing", path);
         std::erase_if(descriptions, [&](const Description& known) { return known.name == own.name; });
         descriptions.push_back(std::move(own));
     }

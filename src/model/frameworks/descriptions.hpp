@@ -21,12 +21,14 @@ public:
     const Description& named(std::string_view name) const;
     /// Patterns for the variables that some framework reads.
     const Strings& variables() const { return variables_; }
+    const Launchers& launchers() const { return launchers_; }
     /// All that the steps up to the frameworks read of an image besides names and ELF tables.
     const KeepRules& keep_rules() const { return keep_rules_; }
 
 private:
     std::vector<Description> all_;
     Strings variables_;
+    Launchers launchers_;
     KeepRules keep_rules_;
 };
 

@@ -33,17 +33,21 @@ KeepRules keep_rules_for(const std::vector<Description>& descriptions, const Str
     // ptxas names its own release, and dash its options.
     Strings naming_files{"libcudnn*", "*.cpython-*.so", "*.abi3.so", "_*.so", "ptxas*", "dash"};
     Strings functions;
+    Strings spelled = variables;
     for (const Description& description : descriptions) {
         append(naming_files, description.naming_files);
         append(functions, description.functions);
+        for (const LauncherSyntax& launcher : description.launchers) append(spelled, launcher.application_variables);
     }
     TextKinds kinds = cuda_text_kinds();
     append(kinds, described_text_kinds(descriptions));
     append(kinds, package_text_kinds());
     append(kinds, installer_text_kinds());
+    // This comes first, since the loader keeps something of any `.conf` file.
+    kinds.push_back(supervisor_text_kind(spelled));
     append(kinds, loader_text_kinds());
     append(kinds, python_text_kinds(functions));
-    append(kinds, start_text_kinds(variables));
+    append(kinds, start_text_kinds(spelled));
     return {std::move(kinds), std::move(naming_files)};
 }
 

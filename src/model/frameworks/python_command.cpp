@@ -1,6 +1,7 @@
 #include "frameworks/python_command.hpp"
 
 #include "cuda/components.hpp"
+#include "launchers/python_line.hpp"
 #include "python/outline.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
@@ -34,7 +35,8 @@ bool PythonCommand::preloads_by_hand() const {
     });
 }
 
-std::vector<PythonCommand> find_python_commands(const FileTree& tree, const Inventory& inventory, const Start& start) {
+std::vector<PythonCommand> find_python_commands(const FileTree& tree, const Inventory& inventory, const Start& start,
+                                                const Launchers& launchers) {
     std::vector<PythonCommand> commands;
     for (const Invocation& invocation : start.invocations) {
         if (!base_name(invocation.arguments.front()).starts_with("python")) continue;
@@ -43,13 +45,17 @@ std::vector<PythonCommand> find_python_commands(const FileTree& tree, const Inve
                    known.invocation.environment == invocation.environment &&
                    known.invocation.directory == invocation.directory;
         };
-        std::optional<Python> python = describe_python(tree, invocation.arguments.front(), invocation.environment);
+        Environment heeded = invocation.environment;
+        for (const char* name : {"PYTHONHOME", "PYTHONPATH", "PYTHONNOUSERSITE"}) {
+            if (!PythonLine::parse(invocation.arguments).reads_variables()) heeded.unset(name);
+        }
+        std::optional<Python> python = describe_python(tree, invocation.arguments.front(), heeded);
         PythonCommand* same = find_first(commands, is_same);
-        if (same && invocation.step == start.main_step) same->is_main = true;
+        if (same && invocation.is_main) same->is_main = true;
         if (!python || same) continue;
-        const ImportGraph& imports =
-            inventory.imports.of_command(*python, invocation.arguments, invocation.environment, invocation.directory);
-        commands.push_back({std::move(*python), invocation, &imports, invocation.step == start.main_step});
+        const ImportGraph& imports = inventory.imports.of_command(*python, invocation.arguments, invocation.environment,
+                                                                  invocation.directory, launchers);
+        commands.push_back({std::move(*python), invocation, &imports, invocation.is_main});
     }
     return commands;
 }

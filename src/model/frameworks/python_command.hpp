@@ -24,7 +24,8 @@ struct PythonCommand {
 };
 
 /// In the order in which they run.
-std::vector<PythonCommand> find_python_commands(const FileTree& tree, const Inventory& inventory, const Start& start);
+std::vector<PythonCommand> find_python_commands(const FileTree& tree, const Inventory& inventory, const Start& start,
+                                                const Launchers& launchers);
 
 /// Whether a watched function opens a library.
 bool opens_library(const WatchedCall& call);

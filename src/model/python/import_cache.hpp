@@ -10,7 +10,7 @@ public:
     ImportCache(const FileTree& tree, const Distributions& packages) : tree_(tree), packages_(packages) {}
 
     const ImportGraph& of_command(const Python& python, const Strings& arguments, const Environment& environment,
-                                  const std::string& directory) const;
+                                  const std::string& directory, const Launchers& launchers) const;
     const ImportGraph& of_module(const Python& python, const std::string& module) const;
 
 private:

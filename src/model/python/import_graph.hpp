@@ -1,5 +1,6 @@
 #pragma once
 
+#include "launchers/launcher_syntax.hpp"
 #include "packages/distribution.hpp"
 #include "python/python.hpp"
 #include "support/unknown.hpp"
@@ -105,6 +106,8 @@ struct ImportGraph {
     std::vector<WatchedCall> calls;
     /// What could not be followed, and what the process may do to files. Their moments have only the tick.
     Unknowns unknowns;
+    /// That it may put another program in its place, with `os.exec`.
+    std::optional<Unknown> handover;
     /// The script that it is told to run, if that is not there.
     std::string missing_script;
     /// The command is a bare interpreter or a notebook server, or its code could not be read.
@@ -116,12 +119,12 @@ struct ImportGraph {
 };
 
 /// Whether the imports of a command may depend on a variable of this name.
-bool steers_imports(std::string_view variable);
+bool steers_imports(std::string_view variable, const Launchers& launchers);
 
 /// `arguments` start with the interpreter's own name.
 ImportGraph follow_command(const FileTree& tree, const Distributions& packages, const Python& python,
                            const Strings& arguments, const Environment& environment,
-                           const std::string& working_directory);
+                           const std::string& working_directory, const Launchers& launchers);
 /// As `import a, b` would. Of the possible modules, only those in these packages are looked for.
 ImportGraph follow_modules(const FileTree& tree, const Distributions& packages, const Python& python,
                            const Strings& modules);

@@ -1,5 +1,7 @@
 #include "python/outliner.hpp"
 
+#include "python/handover.hpp"
+
 #include <array>
 #include <utility>
 
@@ -55,7 +57,7 @@ std::string Outliner::write() {
     block(-1);
     if (is_lazy_.value_or(false)) spelled_names();
     close_names();
-    std::string outline = "\n";
+    std::string outline = start_steps(source_, may_replace_process_) + "\n";
     for (const std::string_view name : globals_) {
         outline.append(1, static_cast<char>(Op::global)).append(name).append("\n");
     }

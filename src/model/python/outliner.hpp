@@ -10,7 +10,7 @@ namespace imgcheck {
 
 /// The functions whose calls are kept wherever they stand.
 struct WatchList {
-    /// `more` are watched besides those of ctypes, cffi and os.exec.
+    /// `more` are watched besides those of ctypes, cffi and os.exec. One with a dot in it is a launcher's.
     explicit WatchList(const Strings& more);
 
     Strings functions;
@@ -77,6 +77,8 @@ private:
     void plain_call(std::string_view name, bool is_awaited);
     void watched_call(std::string_view function, Tokens arguments);
     void dynamic_import(std::string_view function, Tokens arguments);
+    /// A launcher's function, such as `uvicorn.run`.
+    void launching_call(Tokens arguments);
     void exit_call(Tokens arguments);
 
     void system_statement(Tokens tokens);
@@ -129,6 +131,7 @@ private:
     std::size_t line_ = 1;
     bool postpones_annotations_ = false;
     bool is_open_ = false;
+    bool may_replace_process_ = false;
     /// That name is importlib's. Other functions of the name forgive a failure.
     bool has_import_module_ = false;
     /// A `__getattr__` for a module is being read.

@@ -102,6 +102,8 @@ void Outliner::call(Tokens tokens, std::size_t name, bool marked_only) {
         if (contains(watched_.functions, bare) && (bare == function || private_aliases_.contains(dotted))) {
             watched_call(bare, arguments);
         }
+        if (has(dotted, ".") && contains(watched_.functions, dotted)) launching_call(arguments);
+        may_replace_process_ = may_replace_process_ || replaces_process(function);
         if (is_one_of(dotted, {"importlib.import_module", "_importlib.import_module", "__import__"}) ||
             (dotted == "import_module" && has_import_module_)) {
             return dynamic_import(function, arguments);
@@ -168,6 +170,21 @@ void Outliner::dynamic_import(std::string_view function, Tokens arguments) {
             emit(Op::import_by_call, fmt::format("{}{}", *package, *name));
         }
     }
+}
+
+void Outliner::launching_call(Tokens arguments) {
+    std::string_view module;
+    for (const Tokens part : split_tokens(arguments, ",")) {
+        const bool is_named = part.size() > 2 && part[1] == "=";
+        if (is_named && part[0].ends_with("dir")) {
+            const auto path = path_value(part.subspan(2), paths_);
+            path ? emit(Op::add_path, "0 " + *path) : emit(Op::hook, hooks::path);
+        }
+        const bool is_application = is_named ? part[0] == "app" && part.size() == 3 : part.size() == 1;
+        const std::string_view text = is_application ? string_value(part.back()).value_or("") : "";
+        if (module.empty() && has(text, ":") && consists_of(text, ".:")) module = before(text, ":");
+    }
+    if (!module.empty() && !module.starts_with('.') && module != "__main__") emit(Op::import_by_call, module);
 }
 
 void Outliner::exit_call(Tokens arguments) {

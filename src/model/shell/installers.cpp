@@ -6,8 +6,6 @@
 
 namespace imgcheck {
 
-bool is_python_name(std::string_view name) { return matches_any({"python", "python[0-9]*", "pypy*"}, name); }
-
 bool has_verb(const Strings& command, std::initializer_list<std::string_view> verbs) {
     return std::any_of(command.begin() + 1, command.end(), [&](const std::string& word) {
         return std::ranges::any_of(verbs, [&](std::string_view verb) { return may_spell(without_guess(word), verb); });
@@ -15,12 +13,9 @@ bool has_verb(const Strings& command, std::initializer_list<std::string_view> ve
 }
 
 Installer installer_of(const Strings& command) {
-    std::string name = base_name(without_guess(command.front()));
-    if (is_python_name(name)) {
-        const auto tool = std::find_if(command.begin() + 1, command.end(),
-                                       [](const std::string& word) { return !word.starts_with('-'); });
-        name = tool == command.end() ? "" : base_name(*tool);
-    }
+    Strings plain = command;
+    plain.front() = without_guess(command.front());
+    const std::string name = tool_words(plain).front();
     if (is_one_of(name, {"conda", "mamba", "micromamba"})) {
         return has_verb(command, {"install", "create", "update", "upgrade"}) ? Installer::conda : Installer::none;
     }

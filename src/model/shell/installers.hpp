@@ -1,13 +1,12 @@
 #pragma once
 
-#include "support/text.hpp"
+#include "launchers/python_line.hpp"
 
 // Which commands bring new files, for a script and for a Python program alike. Words may have the shell's marks.
 namespace imgcheck {
 
 enum class Installer : std::uint8_t { none, python, conda, system };
 
-bool is_python_name(std::string_view name);
 /// The kind of packages that a command installs.
 Installer installer_of(const Strings& command);
 /// A tool that fetches, unpacks or compiles files.

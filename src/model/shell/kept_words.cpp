@@ -90,7 +90,8 @@ std::string kept_token(std::string_view token, Need need, const Strings& variabl
         return kept + "=" + (value.empty() ? "" : kept_token(value, of_value, variables));
     }
     if (has(token, "/") && !matches("*:*@*", token)) return kept_path(token);
-    static const Strings shapes{"*.py", "*.sh", "*.env", "*.so", "*.so.*", "python[23].*", "%s*", "[*]*", "*[*]"};
+    static const Strings shapes{"*.py",   "*.[aw]sgi",    "*.conf", "*.sh", "*.env", "*.so",
+                                "*.so.*", "python[23].*", "%s*",    "[*]*", "*[*]"};
     const bool is_wanted = need == Need::spelling || matches_any(shapes, token) || matches_any(variables, token);
     if (is_option(token) || (is_wanted && reads_as_words(token))) return std::string(token);
     if (token.starts_with('-')) return "-" + checksum_of(token.substr(1));

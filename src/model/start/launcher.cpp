@@ -32,8 +32,12 @@ bool has_namesake(ShellContext& context, const std::string& path) {
 
 }  // namespace
 
-Launcher::Launcher(const Image& image, const FileTree& files, const Environment& environment, const Strings& variables)
-    : ShellContext(files), image_(image), process_{.directory = fold_path(image.working_directory)} {
+Launcher::Launcher(const Image& image, const FileTree& files, const Environment& environment, const Strings& variables,
+                   const Launchers& launchers)
+    : ShellContext(files),
+      image_(image),
+      launchers_(launchers),
+      process_{.directory = fold_path(image.working_directory)} {
     steering = {"LD_LIBRARY_PATH", "LD_PRELOAD"};
     append(steering, variables);
     cautious = {"CUDA_VISIBLE*", "NVIDIA_*"};
@@ -106,6 +110,14 @@ CallOutcome Launcher::follow(ProgramCall call, const std::string& interpreted, T
         return lose_track(call);
     }
 
+    // A kept script has only a checksum of most subcommands.
+    const LauncherSyntax* launcher = find_launcher(launchers_, tool_words(call.arguments).front());
+    for (const std::string& subcommand : launcher ? launcher->subcommands : Strings()) {
+        std::replace_if(
+            call.arguments.begin() + 1, call.arguments.end(),
+            [&](const std::string& word) { return word == hide_word(subcommand); }, subcommand);
+    }
+
     Trace own;
     const std::string path = locate(call, interpreted, own);
     if (!has(name, "/") && !is_known(call.process.get("PATH")) && !is_utility(name) && has_namesake(*this, path)) {
@@ -139,8 +151,10 @@ CallOutcome Launcher::run_file(ProgramCall call, const std::string& path, const 
         call.arguments.front() = behind_shim(*this, path);
         return follow(std::move(call), interpreted, events);
     }
-    if (std::optional<ProgramCall> inner = interpreted.empty() ? unwrap(call, path) : std::nullopt) {
-        if (!is_guess(inner->arguments.front()) || is_known_wrapper(name)) {
+    const LauncherSyntax* launcher = find_launcher(launchers_, name);
+    if (launcher && !launcher->services.empty()) run_services(call, *launcher, events);
+    if (std::optional<ProgramCall> inner = interpreted.empty() || launcher ? unwrap(call, path) : std::nullopt) {
+        if (!is_guess(inner->arguments.front()) || launcher || is_environment_manager(name)) {
             record(Role::wrapper, call, path, events);
             return follow(std::move(*inner), "", events);
         }
@@ -148,11 +162,11 @@ CallOutcome Launcher::run_file(ProgramCall call, const std::string& path, const 
         inner->is_last = false;
         follow(std::move(*inner), "", events);
     }
+    if (launcher && !launcher->services.empty()) return record(Role::wrapper, call, path, events);
     if (text.starts_with("#!") || (!text.empty() && matches_any({"*.sh", "*.bash"}, name))) {
         return run_script(std::move(call), path, events);
     }
-    if (is_python_name(name)) check_python(path, call, events);
-    return record(Role::program, call, path, events);
+    return run_application(call, path, events);
 }
 
 CallOutcome Launcher::run_script(ProgramCall call, const std::string& path, Trace& events) {

@@ -11,7 +11,8 @@ namespace imgcheck {
 class Launcher final : public ShellContext {
 public:
     /// `variables` are as for `find_starts`.
-    Launcher(const Image& image, const FileTree& files, const Environment& environment, const Strings& variables);
+    Launcher(const Image& image, const FileTree& files, const Environment& environment, const Strings& variables,
+             const Launchers& launchers);
 
     /// As an engine runs a container's command.
     Start launch(const Strings& command);
@@ -36,6 +37,9 @@ private:
         std::string script;
         int event = 0;
         int serial = 0;
+        /// As in `Invocation`.
+        bool is_service = false;
+        bool hands_over = false;
     };
     static constexpr std::size_t no_step = SIZE_MAX;
     struct FoundFailure {
@@ -56,10 +60,21 @@ private:
     bool is_mounted(const std::string& path) const;
     int event_for(const std::string& key);
 
+    // launcher_applications.cpp
+    /// A program that is neither a shell nor a wrapper.
+    CallOutcome run_application(const ProgramCall& call, const std::string& path, Trace& events);
+    std::optional<CallOutcome> hand_over(const ProgramCall& call, const std::string& path, Trace& events);
+    void run_supervised(const ProgramCall& call, const Strings& tool, const LauncherSyntax& launcher, Trace& events);
+    void run_services(const ProgramCall& call, const LauncherSyntax& launcher, Trace& events);
+    /// `start` runs it, and gives its status.
+    void run_service(const std::string& title, const std::function<ExitStatus()>& start, Trace& events);
+    void check_given_command(const ProgramCall& call, const Strings& tool, Trace& events);
+
     // launcher_effects.cpp
     /// What a program does to files. `path` is its own.
     void note_effects(const ProgramCall& call, const std::string& path, Role role);
-    void note_installer(const ProgramCall& call, Installer installer);
+    /// `how` says more of what it does, if the script's own words do not.
+    void note_installer(const ProgramCall& call, Installer installer, std::string_view how = {});
     void note_utility(const ProgramCall& call);
     void note_ldconfig(const ProgramCall& call);
     Strings copied_paths(const ProgramCall& call);
@@ -72,6 +87,7 @@ private:
     std::optional<StartFailure> check_file(const std::string& path, const ProgramCall& call) const;
     void check_operand(const std::string& name, const ProgramCall& call, Trace& events);
     void check_python(const std::string& path, const ProgramCall& call, Trace& events);
+    void check_python_home(const std::string& path, const ProgramCall& call, Trace& events);
     void check_preloads(const ProgramCall& call, Trace& events);
     void add_failure(StartFailure failure, const ProgramCall& call, Trace& events);
     /// Where a command of this name would be found.
@@ -87,7 +103,11 @@ private:
     // wrappers.cpp
     /// What a wrapper runs, or nothing if it is not one.
     std::optional<ProgramCall> unwrap(const ProgramCall& call, const std::string& path);
+    /// What env, sudo and su do besides running a command. They may replace `given.operands`.
+    void apply_wrapper(const std::string& name, SortedWords& given, Shell& shell);
     std::optional<ProgramCall> unwrap_manager(ProgramCall call, const std::string& path);
+    /// Whether the command will then find an environment that is in the image.
+    bool prepare_uv(Shell& shell, const SortedWords& given, const ProgramCall& call, const std::string& path);
     std::optional<ProgramCall> unwrap_unknown(ProgramCall call, const ElfFacts* wrapper);
     void become(const std::string& user, Process& process) const;
 
@@ -98,12 +118,14 @@ private:
 
     // launcher_result.cpp
     Start result(const Trace& trace);
-    const Step* main_step() const;
+    /// Among the steps from this one on.
+    Step* main_step(std::size_t first = 0);
     void note_variables(const Process& process, Start& start) const;
     void note_lost_way(const Step* main, Start& start) const;
     void note_rivals(const Step& main, Start& start) const;
 
     const Image& image_;
+    const Launchers& launchers_;
     /// As the engine starts it, and then as the last shell left it.
     Process process_;
     std::vector<Step> steps_;
@@ -116,8 +138,11 @@ private:
     bool is_in_last_ = true;
 };
 
-/// Whether a program of this name does nothing but run another.
-bool is_known_wrapper(const std::string& name);
+/// Whether it has a subcommand `run`, for a command in one of its environments.
+bool is_environment_manager(std::string_view name);
+
+/// What settles a lost way.
+constexpr const char* name_the_application = "give the application's own command with `--entrypoint`";
 
 /// Puts a virtual environment first on the PATH.
 void activate_virtual_environment(Shell& shell, const std::string& prefix);

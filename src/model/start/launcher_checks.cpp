@@ -125,12 +125,19 @@ void Launcher::check_operand(const std::string& name, const ProgramCall& call, T
 }
 
 void Launcher::check_python(const std::string& path, const ProgramCall& call, Trace& events) {
-    const auto operand = std::find_if(call.arguments.begin() + 1, call.arguments.end(), [](const std::string& word) {
-        return !word.starts_with('-') || word.ends_with('m') || word.ends_with('c');
-    });
-    if (operand != call.arguments.end() && (operand->ends_with(".py") || operand->starts_with('/'))) {
-        check_operand(*operand, call, events);
+    const PythonLine line = PythonLine::parse(call.arguments);
+    if (line.entry == PythonLine::Entry::file && !line.has_flag("Vh?")) {
+        const std::string script = absolute_path(call.process, line.target);
+        const bool is_program = tree.exists(script)
+                                    ? tree.find(script).elf() != nullptr
+                                    : !has(line.target, "/") && !search_path(line.target, call.process, true).empty();
+        if (is_program && is_known(line.target)) {
+            add_failure({Kind::command_as_arguments, line.target, "", base_name(path)}, call, events);
+        } else {
+            check_operand(line.target, call, events);
+        }
     }
+    if (line.reads_variables()) check_python_home(path, call, events);
     const std::string venv = environment_of(tree, path);
     const std::string real_name = base_name(tree.real_path(path));
     const Version version = Version::parse(after(real_name, "python"));
@@ -144,6 +151,18 @@ void Launcher::check_python(const std::string& path, const ProgramCall& call, Tr
     if (Version::parse(wanted).first(2) == version.first(2)) return;
     add_failure({Kind::venv_of_other_version, call.arguments.front(), venv, version.first(2).text(), wanted}, call,
                 events);
+}
+
+void Launcher::check_python_home(const std::string& path, const ProgramCall& call, Trace& events) {
+    const std::string home(before(call.process.get("PYTHONHOME"), ":"));
+    if (home.empty() || !is_known(home + call.process.get("PYTHONPATH"))) return;
+    const std::optional<Python> python = describe_python(tree, path, call.process.environment());
+    if (!python || !python->version || !python->standard_library.empty() || !python->find(tree, "encodings").empty() ||
+        !glob(escape_pattern(absolute_path(call.process, home)) + "/lib*/python*.zip").empty() ||
+        !home.starts_with('/')) {
+        return;
+    }
+    add_failure({Kind::python_home_empty, call.arguments.front(), home, "", python->version.text()}, call, events);
 }
 
 void Launcher::check_preloads(const ProgramCall& call, Trace& events) {
@@ -166,6 +185,15 @@ Strings Launcher::places_of(const std::string& name, const Process& process) {
 Evidence Launcher::evidence_for(const StartFailure& failure, const Process& process) const {
     Evidence evidence{.moment = {.step = serial}};
     if (failure.kind == Kind::user_absent) return {.read = {"/etc/passwd", "/etc/group"}};
+    if (failure.kind == Kind::command_as_arguments) {
+        evidence.absent = {absolute_path(process, failure.command)};
+        return evidence;
+    }
+    if (failure.kind == Kind::python_home_empty) {
+        evidence.absent = {join_path(failure.path, "lib/python" + failure.wanted + "/os.py")};
+        evidence.variables = {"PYTHONHOME"};
+        return evidence;
+    }
     if (failure.kind == Kind::refused_by_shell) {
         evidence.read = {current_script.starts_with('/') ? current_script : "/bin/sh"};
         if (failure.fault.kind == ScriptFault::Kind::unset_variable) evidence.variables = {failure.fault.subject};

@@ -126,7 +126,7 @@ void Launcher::note_effects(const ProgramCall& call, const std::string& path, Ro
                  Unknown::Effect::adds);
 }
 
-void Launcher::note_installer(const ProgramCall& call, Installer installer) {
+void Launcher::note_installer(const ProgramCall& call, Installer installer, std::string_view how) {
     const Process& process = call.process;
     const auto prefix_of = [&](const std::string& name) {
         return dir_name(dir_name(has(name, "/") ? absolute_path(process, name) : search_path(name, process, false)));
@@ -156,11 +156,14 @@ void Launcher::note_installer(const ProgramCall& call, Installer installer) {
     std::erase_if(paths, [](const std::string& path) { return !path.starts_with('/') || path == "/"; });
     written.insert(paths.begin(), paths.end());
     const std::string script = script_title(call.script);
-    note({.what = fmt::format("what {} installs", script),
-          .effect = Unknown::Effect::changes,
-          .paths = std::move(paths),
-          .unless = script + " installs what it needs",
-          .settled_by = fmt::format("install it when the image is built; or {}", run_the_script)});
+    const std::string tool = base_name(call.arguments.front());
+    note(
+        {.what = how.empty() ? fmt::format("what {} installs", script)
+                             : fmt::format("what `{} run` installs {}", tool, how),
+         .effect = Unknown::Effect::changes,
+         .paths = std::move(paths),
+         .unless = how.empty() ? script + " installs what it needs" : fmt::format("`{} run` installs it {}", tool, how),
+         .settled_by = fmt::format("install it when the image is built; or {}", run_the_script)});
 }
 
 void Launcher::note_utility(const ProgramCall& call) {

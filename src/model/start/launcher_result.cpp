@@ -23,14 +23,14 @@ Unknown unclear_variable(const std::string& name, const std::string& script, con
 }  // namespace
 
 // What replaces the container's own process, or else the last that is more than a utility.
-const Launcher::Step* Launcher::main_step() const {
+Launcher::Step* Launcher::main_step(std::size_t first) {
     const auto rank = [](const Step& step) {
         if (step.is_captured || step.role == Role::wrapper) return 0;
         if (step.role == Role::utility) return step.is_last ? 1 : 0;
         return (step.is_last ? 4 : 2) + (step.role == Role::unknown ? 0 : 1);
     };
-    const Step* main = nullptr;
-    for (const Step& step : steps_) {
+    Step* main = nullptr;
+    for (Step& step : std::span(steps_).subspan(first)) {
         if (rank(step) > 0 && (!main || rank(step) >= rank(*main))) main = &step;
     }
     return main;
@@ -65,18 +65,13 @@ void Launcher::note_rivals(const Step& main, Start& start) const {
 }
 
 void Launcher::note_lost_way(const Step* main, Start& start) const {
-    constexpr const char* name_it = "give the application's own command with `--entrypoint`";
-    if (main && main->role == Role::program && !main->arguments.empty() && is_supervisor(main->arguments)) {
-        start.unknowns.push_back(
-            {.what = "the programs that the supervisor starts", .hides_application = true, .settled_by = name_it});
-    }
     // A script that was only partly read may well have a main command that was not seen.
     const bool is_lost = main && main->role != Role::utility ? main->role == Role::unknown : skips > 0;
     if (!is_lost || std::ranges::any_of(start.unknowns, &Unknown::hides_application)) return;
     start.unknowns.push_back({.what = fmt::format("which program {} starts", script_title(main ? main->script : "")),
                               .is_routine = true,
                               .hides_application = true,
-                              .settled_by = name_it});
+                              .settled_by = name_the_application});
 }
 
 Start Launcher::result(const Trace& trace) {
@@ -101,7 +96,9 @@ Start Launcher::result(const Trace& trace) {
         if (step.arguments.empty() || is_foreign(tree.find(step.arguments.front()).elf())) return;
         start.invocations.push_back({step.arguments, step.process.environment(), absolute_path(step.process, "."),
                                      trace.reached.contains(step.event), step.process.user,
-                                     &step == main || trace.vital.contains(step.event), step.serial, step.script});
+                                     &step == main || trace.vital.contains(step.event), step.serial, step.script,
+                                     step.role == Role::program && (&step == main || step.is_service),
+                                     step.hands_over});
         if (step.role == Role::program && start.invocations.back().is_certain) note_variables(step.process, start);
     };
     for (const Step& step : steps_) {

@@ -110,7 +110,12 @@ CallOutcome Launcher::run_shell(const ProgramCall& call, const std::string& path
         check_operand(script == absolute_path(call.process, operands.front()) ? operands.front() : script, call,
                       events);
     }
-    if (has_text) {
+    // `ENTRYPOINT ["bash"]` or `["bash", "-c"]`, with `CMD ["python", "main.py"]`.
+    if ((has_file && tree.find(script).elf()) ||
+        (has_text && operands.size() > 1 && is_python_name(base_name(operands.front())) &&
+         !has(operands.front(), " "))) {
+        add_failure({StartFailure::Kind::command_as_arguments, operands.front(), "", base_name(path)}, call, events);
+    } else if (has_text) {
         shell.run_text(without_guess(operands.front()));
     } else if (has_file && is_mounted(script)) {
         run_mounted_script({call.arguments, shell.state(), {}, call.script, call.is_last, call.is_captured}, script);

@@ -1,7 +1,6 @@
 #include "start/programs.hpp"
 
 #include "support/lists.hpp"
-#include "support/path.hpp"
 
 namespace imgcheck {
 
@@ -34,12 +33,6 @@ bool is_utility(std::string_view name) {
         "man whereis link unlink update-ca-certificates find xargs apt apt-get dpkg dnf yum microdnf apk rpm "
         "update-alternatives");
     return contains(names, name) || is_question(name) || changes_operands(name) || makes_files(name);
-}
-
-bool is_supervisor(const Strings& command) {
-    const std::size_t tool = command.size() > 1 && is_python_name(base_name(command.front())) ? 1 : 0;
-    return is_one_of(base_name(command[tool]),
-                     {"supervisord", "s6-svscan", "s6-overlay-suexec", "runsvdir", "systemd"});
 }
 
 }  // namespace imgcheck

@@ -12,8 +12,6 @@ bool is_utility(std::string_view name);
 bool is_question(std::string_view name);
 /// A utility that makes, changes or removes the files that it is given.
 bool changes_operands(std::string_view name);
-/// A program that starts others which only its own configuration names.
-bool is_supervisor(const Strings& command);
 
 /// Stands for the code that defines conda's shell function.
 constexpr std::string_view conda_hook_command = "__conda_hook";

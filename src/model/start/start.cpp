@@ -19,16 +19,17 @@ bool loads_alike(const Start& a, const Start& b, const Strings& variables) {
            is_within_other(a.environment, b.environment) && is_within_other(b.environment, a.environment);
 }
 
-Start own_start(const Image& image, const FileTree& tree, const Environment& environment, const Strings& variables) {
+Start own_start(const Image& image, const FileTree& tree, const Environment& environment, const Strings& variables,
+                const Launchers& launchers) {
     Strings command = image.entrypoint;
     append(command, image.command);
-    Launcher strict(image, tree, environment, variables);
+    Launcher strict(image, tree, environment, variables, launchers);
     Start start = strict.launch(command);
     const bool is_explained = std::ranges::any_of(start.failures, &StartFailure::is_fatal);
     if (strict.failed_script().empty() || is_explained) return start;
 
     // Scripts check for the variables and mounts that `docker run` is to give, and stop without them.
-    Launcher lenient(image, tree, environment, variables);
+    Launcher lenient(image, tree, environment, variables, launchers);
     lenient.ignores_failure = true;
     start = lenient.launch(command);
     start.stopping_script = strict.failed_script();
@@ -45,11 +46,11 @@ bool Start::is_unclear(const std::string& variable) const {
 }
 
 std::vector<Start> find_starts(const Image& image, const FileTree& tree, const Environment& environment,
-                               const Strings& variables) {
-    std::vector<Start> starts{own_start(image, tree, environment, variables)};
+                               const Strings& variables, const Launchers& launchers) {
+    std::vector<Start> starts{own_start(image, tree, environment, variables, launchers)};
     starts.front().manner = "with its own command";
     const auto add = [&](std::string manner, const Strings& command) {
-        Start start = Launcher(image, tree, environment, variables).launch(command);
+        Start start = Launcher(image, tree, environment, variables, launchers).launch(command);
         start.manner = std::move(manner);
         start.failures.clear();
         if (std::ranges::none_of(starts, [&](const Start& known) { return loads_alike(known, start, variables); })) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "launchers/launcher_syntax.hpp"
 #include "source/image.hpp"
 #include "start/start_failure.hpp"
 
@@ -23,6 +24,10 @@ struct Invocation {
     int step = 0;
     /// The script that runs it. Empty for the image's own command.
     std::string script;
+    /// It is what the container is for: its main command, or one that a supervisor keeps running.
+    bool is_main = false;
+    /// It is a Python script that was followed to the program that it puts in its place.
+    bool hands_over = false;
 };
 
 /// One way of starting the container. Entrypoint scripts, profiles and conda activation give each its own variables.
@@ -58,6 +63,6 @@ struct Start {
 /// The image's own start comes first. Others follow only if they give different variables. `variables` are patterns for
 /// those that matter besides the loader's, CUDA's and Python's own.
 std::vector<Start> find_starts(const Image& image, const FileTree& tree, const Environment& environment,
-                               const Strings& variables);
+                               const Strings& variables, const Launchers& launchers);
 
 }  // namespace imgcheck

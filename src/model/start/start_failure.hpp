@@ -22,6 +22,10 @@ struct StartFailure {
         permission_denied,
         user_absent,
         preload_absent,
+        /// PYTHONHOME names a folder without Python's library.
+        python_home_empty,
+        /// The program `found` is given a whole command, which it does not run.
+        command_as_arguments,
         /// See `fault`.
         refused_by_shell,
     };

@@ -2,6 +2,7 @@
 
 #include "shell/script_text.hpp"
 #include "shell/syntax.hpp"
+#include "start/supervisor.hpp"
 #include "start/users.hpp"
 #include "support/json.hpp"
 #include "support/lists.hpp"
@@ -46,17 +47,35 @@ std::string script_or_first_line(std::string_view bytes, const Strings& variable
     return reduce_interpreter_line(bytes);
 }
 
-}  // namespace
+/// Of sudo's settings, only the PATH that it gives.
+std::string secure_path_in(std::string_view bytes) {
+    const std::string line = matching_lines(bytes, {"Defaults[ \t]*secure_path*=*"});
+    return std::string(trim(before(after(after(line, "secure_path"), "="), "\n"), "\" "));
+}
 
-TextKinds start_text_kinds(const Strings& variables) {
+Strings with_usual_variables(const Strings& variables) {
     Strings wanted{"LD_*",   "*PATH",      "CUDA*", "NVIDIA_*",  "NCCL_*",
                    "PYTHON", "PYTHONHOME", "CC",    "*ENV_NAME", "VIRTUAL_ENV"};
     append(wanted, variables);
+    return wanted;
+}
+
+}  // namespace
+
+TextKind supervisor_text_kind(const Strings& variables) {
+    const Strings wanted = with_usual_variables(variables);
+    const auto reduce = [=](std::string_view bytes) { return reduce_supervisor_file(bytes, wanted); };
+    return {{"*.conf", "*.ini"}, small_text, reduce, join(wanted, " ")};
+}
+
+TextKinds start_text_kinds(const Strings& variables) {
+    const Strings wanted = with_usual_variables(variables);
     const std::string settings = join(wanted, " ");
     const auto reducer = [&](auto reduce) { return [=](std::string_view bytes) { return reduce(bytes, wanted); }; };
     return {{{}, small_text, reducer(script_or_first_line), settings, "#!"},
             {{"passwd"}, small_text, reduce_users},
             {{"group"}, small_text, reduce_groups},
+            {{"sudoers"}, small_text, secure_path_in},
             {{"state"}, small_text, reducer(reduce_conda_state), settings},
             {{"*.json"}, 2 << 10, reducer(reduce_conda_variables), settings},
             {{"*.sh", "*.bash", "*bashrc", "*profile", ".bash_aliases", ".bash_env", ".bash_login", "bash_env",

@@ -8,4 +8,7 @@ namespace imgcheck {
 /// loader's and CUDA's own, whose values a script may set in a way that matters.
 TextKinds start_text_kinds(const Strings& variables);
 
+/// supervisord's files.
+TextKind supervisor_text_kind(const Strings& variables);
+
 }  // namespace imgcheck

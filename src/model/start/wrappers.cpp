@@ -1,58 +1,17 @@
-// Programs that run their arguments. Those that change the user or the variables are known by name, as are a few whose
-// operands would otherwise hide an absent command. Any other is recognised by an argument that names a program.
+// Programs that run their arguments. Those that change the user or the variables are described as launchers, as are a
+// few whose operands would otherwise hide an absent command. Any other is recognised by an argument that names a
+// program.
+#include "python/handover.hpp"
+#include "python/module_finder.hpp"
 #include "start/launcher.hpp"
 #include "start/programs.hpp"
 #include "start/users.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
+#include "support/shell.hpp"
 
 namespace imgcheck {
 namespace {
-
-struct WrapperSyntax {
-    Strings names;
-    /// The options that take the next word.
-    Strings valued;
-    /// The operands before the command.
-    std::size_t operands = 0;
-};
-
-const WrapperSyntax* syntax_of(const std::string& name) {
-    static const std::vector<WrapperSyntax> known{
-        {{"tini*", "docker-init"}, {"-p", "-e"}},
-        {{"dumb-init", "catatonit", "nohup", "setsid"}, {"-r", "--rewrite"}},
-        {{"env"}, {"-u", "--unset", "-C", "--chdir"}},
-        {{"nice"}, {"-n", "--adjustment"}},
-        {{"stdbuf"}, {"-i", "-o", "-e"}},
-        {{"timeout"}, {"-s", "--signal", "-k", "--kill-after"}, 1},
-        {{"gosu", "su-exec"}, {}, 1},
-        {{"sudo"}, {"-u", "--user", "-g", "--group", "-D", "--chdir", "-p", "-C"}},
-        {{"su", "runuser"}, {"-u", "--user", "-c", "--command", "-s", "--shell", "-g", "--group"}},
-        {{"setpriv"}, {"--reuid", "--regid", "--groups", "--inh-caps", "--ambient-caps", "--bounding-set"}}};
-    return find_first(known, [&](const WrapperSyntax& one) { return matches_any(one.names, name); });
-}
-
-bool is_environment_manager(std::string_view name) {
-    return is_one_of(name, {"conda", "mamba", "micromamba", "uv", "poetry", "pdm", "pixi", "pipenv", "hatch"});
-}
-
-using OptionValues = std::map<std::string, std::string>;
-
-/// Moves the options at the front of `words` into `values`.
-void take_options(Strings& words, const Strings& valued, OptionValues& values) {
-    auto word = words.begin();
-    for (bool goes_on = true; goes_on && word != words.end() && word->starts_with('-'); ++word) {
-        goes_on = *word != "--";
-        std::string& value = values[std::string(before(*word, "="))];
-        value = contains(valued, *word) && word + 1 != words.end() ? *++word : std::string(after(*word, "="));
-    }
-    words.erase(words.begin(), word);
-}
-
-std::optional<std::string> value_of(const OptionValues& values, const Strings& names) {
-    const std::string* given = find_first(names, [&](const std::string& name) { return values.contains(name); });
-    return given ? std::optional(values.at(*given)) : std::nullopt;
-}
 
 void take_assignments(Strings& words, Shell& shell) {
     auto word = words.begin();
@@ -80,7 +39,9 @@ Answer may_run_programs(const std::string& name, const ElfFacts* elf) {
 
 }  // namespace
 
-bool is_known_wrapper(const std::string& name) { return syntax_of(name) || is_environment_manager(name); }
+bool is_environment_manager(std::string_view name) {
+    return is_one_of(name, {"conda", "mamba", "micromamba", "uv", "poetry", "pdm", "pixi", "pipenv", "hatch"});
+}
 
 void Launcher::become(const std::string& user, Process& process) const {
     const std::optional<Account> account = find_account(tree, user);
@@ -89,99 +50,142 @@ void Launcher::become(const std::string& user, Process& process) const {
         {account ? account->home : std::string(hidden_text)}, true, false, process.get("HOME")};
 }
 
+void Launcher::apply_wrapper(const std::string& name, SortedWords& given, Shell& shell) {
+    Process& process = shell.state();
+    Strings& rest = given.operands;
+    const auto doubt = [&](const std::string& variable) {
+        if (!process.get(variable).empty()) shell.assign(variable, std::string(guess_mark) + process.get(variable));
+    };
+    const bool runs_shell = (name == "su" || name == "runuser") && !given.has_any({"-u", "--user"});
+    if (runs_shell) {
+        become(rest.empty() ? "root" : rest.front(), process);
+        if (!rest.empty()) rest.erase(rest.begin());
+        take_options(given, {"-c", "--command", "-s", "--shell"});
+        rest = {given.last_value_of({"-s", "--shell"}).value_or(tree.exists("/bin/bash") ? "/bin/bash" : "/bin/sh")};
+        const bool logs_in = given.has_any({"-", "-l", "--login"});
+        if (const auto text = given.last_value_of({"-c", "--command"})) append(rest, {logs_in ? "-lc" : "-c", *text});
+        if (logs_in) doubt("LD_LIBRARY_PATH");
+    } else if (name == "sudo") {
+        if (!given.has_any({"-u", "--user"})) become("root", process);
+        // It drops these unless its settings say otherwise.
+        doubt("LD_LIBRARY_PATH");
+        doubt("PYTHONPATH");
+        // Files that may have any name can add to those settings, and so can a script.
+        const bool has_more = glob("/etc/sudoers.d/*").size() > (tree.exists("/etc/sudoers.d/README") ? 1U : 0U);
+        const auto is_setting = [](const std::string& path) { return path.starts_with("/etc/sudoers"); };
+        const std::string secure_path(tree.text("/etc/sudoers"));
+        if (!secure_path.empty() && (has_more || std::ranges::any_of(written, is_setting))) {
+            doubt("PATH");
+        } else if (!secure_path.empty()) {
+            shell.assign("PATH", secure_path, true);
+        }
+    } else if (name == "env") {
+        if (given.has_any({"-i", "-", "--ignore-environment"}))
+            process.variables = {{"PATH", {{"/bin:/usr/bin"}, true}}};
+        for (const std::string& variable : given.values_of({"-u", "--unset"})) process.variables.erase(variable);
+    }
+    if (name == "env" || name == "sudo") take_assignments(rest, shell);
+    // The groups that these give are not followed.
+    if (given.has_any({"--regid", "--groups", "--group"})) process.user.is_known = false;
+}
+
 std::optional<ProgramCall> Launcher::unwrap(const ProgramCall& call, const std::string& path) {
     const std::string name = base_name(call.arguments.front());
-    const WrapperSyntax* syntax = syntax_of(name);
-    if (std::optional<ProgramCall> managed = unwrap_manager(call, path)) return managed;
+    const LauncherSyntax* syntax = find_launcher(launchers_, name);
+    if (is_environment_manager(name)) return unwrap_manager(call, path);
     if (!syntax) {
-        return is_python_name(name) || is_environment_manager(name) || !tree.find(path).elf()
-                   ? std::nullopt
-                   : unwrap_unknown(call, tree.find(path).elf());
+        return is_python_name(name) || !tree.find(path).elf() ? std::nullopt
+                                                              : unwrap_unknown(call, tree.find(path).elf());
     }
+    std::optional<SortedWords> given = syntax->sort({call.arguments.begin() + 1, call.arguments.end()});
+    if (syntax->runs != LauncherSyntax::Runs::command || !given) return std::nullopt;
+    Strings& rest = given->operands;
+    if (rest.size() < syntax->skipped_operands) return std::nullopt;
 
-    Strings rest(call.arguments.begin() + 1, call.arguments.end());
-    OptionValues options;
-    take_options(rest, syntax->valued, options);
-    std::optional<std::string> user = name == "env" ? std::nullopt : value_of(options, {"-u", "--user", "--reuid"});
-    const bool runs_shell = name == "su" || (name == "runuser" && !user);
-    if (!rest.empty() && (syntax->operands > 0 || runs_shell)) {
-        if (name != "timeout") user = rest.front();
-        rest.erase(rest.begin());
-    }
-    if (runs_shell) {
-        take_options(rest, syntax->valued, options);
-        const std::optional<std::string> text = value_of(options, {"-c", "--command"});
-        rest = {value_of(options, {"-s", "--shell"}).value_or(tree.exists("/bin/bash") ? "/bin/bash" : "/bin/sh")};
-        if (text) append(rest, {value_of(options, {"-", "-l", "--login"}) ? "-lc" : "-c", *text});
-    }
     Shell shell(*this, call.process, {.script = call.script});
     Process& process = shell.state();
-    if (name == "sudo" || runs_shell) {
-        // These drop the library path unless the image's settings say otherwise.
-        if (!process.get("LD_LIBRARY_PATH").empty()) {
-            shell.assign("LD_LIBRARY_PATH", std::string(guess_mark) + process.get("LD_LIBRARY_PATH"));
-        }
-        user = user.value_or("root");
-    }
+    const auto user = syntax->has_user_operand ? rest.front() : given->last_value_of(syntax->user_options);
     if (user) become(*user, process);
-    // The groups that these give are not followed.
-    if (value_of(options, {"--regid", "--groups", "--group"})) process.user.is_known = false;
-    if (name == "env" && value_of(options, {"-i", "-", "--ignore-environment"})) {
-        process.variables = {{"PATH", {{"/bin:/usr/bin"}, true}}};
+    rest.erase(rest.begin(), rest.begin() + static_cast<std::ptrdiff_t>(syntax->skipped_operands));
+    apply_wrapper(name, *given, shell);
+    if (const auto directory = given->last_value_of(syntax->directory_options)) {
+        process.directory = absolute_path(process, *directory);
     }
-    if (name == "env") process.variables.erase(value_of(options, {"-u", "--unset"}).value_or(""));
-    if (name == "env" || name == "sudo") take_assignments(rest, shell);
-    const auto directory = name == "env" ? value_of(options, {"-C", "--chdir"}) : value_of(options, {"-D", "--chdir"});
-    if (directory) process.directory = absolute_path(process, *directory);
     if (rest.empty()) return std::nullopt;
     return ProgramCall{std::move(rest), process, call.input, call.script, call.is_last, call.is_captured};
 }
 
+bool Launcher::prepare_uv(Shell& shell, const SortedWords& given, const ProgramCall& call, const std::string& path) {
+    Process& process = shell.state();
+    for (const std::string& file :
+         words(join(given.values_of({"--env-file"}), " ") + " " + process.get("UV_ENV_FILE"))) {
+        // A variable that is set already wins.
+        const ShellVariables earlier = process.variables;
+        shell.run_text("set -a; if . " + shell_quote(absolute_path(process, file)) + "; then :; fi; set +a");
+        for (const auto& [name, variable] : earlier) process.variables[name] = variable;
+    }
+    std::string project = absolute_path(process, given.last_value_of({"--project"}).value_or("."));
+    const std::string start = project;
+    while (project != "/" && !tree.exists(project + "/pyproject.toml")) project = dir_name(project);
+    const bool has_project = tree.exists(project + "/pyproject.toml") && !given.has_any({"--no-project"});
+    const std::string chosen = process.get("UV_PROJECT_ENVIRONMENT");
+    std::string venv = join_path(has_project ? project : start, chosen.empty() || !has_project ? ".venv" : chosen);
+    if ((!has_project || given.has_any({"--active"})) && !process.get("VIRTUAL_ENV").empty())
+        venv = process.get("VIRTUAL_ENV");
+    const bool has_venv = tree.exists(venv + "/pyvenv.cfg");
+    if (has_venv) activate_virtual_environment(shell, venv);
+
+    const bool adds = given.has_any({"--with", "-w", "--with-requirements", "--with-editable", "--isolated"}) ||
+                      lists_needs(outline_at(tree, absolute_path(process, given.operands.front())));
+    if (adds || (has_project && !given.has_any({"--no-sync"}) && process.get("UV_NO_SYNC").empty())) {
+        Process there = process;
+        there.directory = has_project ? project : start;
+        note_installer({{path.empty() ? "uv" : path}, there, {}, call.script}, Installer::python,
+                       "as the container starts, which needs the network and a writable cache");
+    }
+    return has_venv && !adds;
+}
+
 std::optional<ProgramCall> Launcher::unwrap_manager(ProgramCall call, const std::string& path) {
+    static const LauncherSyntax syntax{
+        .subcommands = {"run"},
+        .value_options = words(
+            "--name -p --prefix -r --root-prefix --cwd --directory --project -C --python -w --with* "
+            "--extra --*group --package --env-file -e --environment --manifest-path --cache-dir --*index --*url")};
     const std::string name = base_name(call.arguments.front());
     const bool is_conda = is_one_of(name, {"conda", "mamba", "micromamba"});
-    if (!is_environment_manager(name)) return std::nullopt;
-    static const Strings valued = words(
-        "-n --name -p --prefix -r --root-prefix --cwd --directory --project -C --python "
-        "--with --extra --group --package --env-file -e --environment --manifest-path");
-    Strings rest(call.arguments.begin() + 1, call.arguments.end());
-    OptionValues options;
-    take_options(rest, valued, options);
-    if (rest.empty() || rest.front() != "run") return std::nullopt;
-    rest.erase(rest.begin());
-    take_options(rest, valued, options);
-    if (rest.empty()) return std::nullopt;
+    LauncherSyntax own = syntax;
+    (is_conda ? own.value_options : own.flags).emplace_back("-n");
+    own.flags.emplace_back("--no-index");
+    std::optional<SortedWords> given = own.sort({call.arguments.begin() + 1, call.arguments.end()});
+    if (!given || given->operands.empty()) return std::nullopt;
 
     Shell shell(*this, call.process, {.script = call.script});
     Process& process = shell.state();
-    if (const auto directory = value_of(options, {"--cwd", "--directory", "-C"})) {
+    if (const auto directory = given->last_value_of({"--cwd", "--directory", "-C"})) {
         process.directory = absolute_path(process, *directory);
     }
-    const std::string project = absolute_path(process, value_of(options, {"--project"}).value_or("."));
-    const std::string chosen = process.get("UV_PROJECT_ENVIRONMENT");
-    const std::string venv = join_path(project, chosen.empty() ? ".venv" : chosen);
+    const std::string project = absolute_path(process, given->last_value_of({"--project"}).value_or("."));
+    // The others may make or find an environment as they run, and the command may be the name of a task.
+    bool is_ready = true;
     if (is_conda) {
         if (!path.empty() && name == "conda") shell.assign("CONDA_EXE", tree.real_path(path), true);
         activate_conda(shell,
-                       value_of(options, {"-n", "--name", "-p", "--prefix"}).value_or(process.get("CONDA_PREFIX")));
+                       given->last_value_of({"-n", "--name", "-p", "--prefix"}).value_or(process.get("CONDA_PREFIX")));
     } else if (name == "pixi") {
         activate_conda(shell,
-                       project + "/.pixi/envs/" + value_of(options, {"-e", "--environment"}).value_or("default"));
-    } else if (tree.exists(venv + "/pyvenv.cfg")) {
-        activate_virtual_environment(shell, venv);
+                       project + "/.pixi/envs/" + given->last_value_of({"-e", "--environment"}).value_or("default"));
+    } else if (name == "uv") {
+        is_ready = prepare_uv(shell, *given, call, path);
+    } else {
+        is_ready = tree.exists(project + "/.venv/pyvenv.cfg");
+        if (is_ready) activate_virtual_environment(shell, project + "/.venv");
     }
     if (!shell.state().is_live) return std::nullopt;
-    const bool syncs = tree.exists(project + "/pyproject.toml") && !value_of(options, {"--no-sync", "--no-project"}) &&
-                       process.get("UV_NO_SYNC").empty();
-    if (name == "uv" && (syncs || options.contains("--with"))) {
-        note_installer({{path}, process, {}, call.script}, Installer::python);
-    }
-    if (value_of(options, {"-m", "--module"})) rest.insert(rest.begin(), "-m");
+    Strings& rest = given->operands;
+    if (given->has_any({"-m", "--module"})) rest.insert(rest.begin(), "-m");
     if (!is_conda && (rest.front().ends_with(".py") || rest.front() == "-m")) rest.insert(rest.begin(), "python");
-    // The others make or find an environment as they run, and the command may be the name of a task.
-    const bool is_ready =
-        is_conda || (name != "pixi" && tree.exists(venv + "/pyvenv.cfg") && !options.contains("--with"));
-    if (!is_ready && name != "pixi") rest.front().insert(0, guess_mark);
+    if (!is_ready) rest.front().insert(0, guess_mark);
     if (!is_conda && !has(rest.front(), "/") && search_path(without_guess(rest.front()), process, true).empty()) {
         rest.front() = unknown_text;
     }

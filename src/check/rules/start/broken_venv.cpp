@@ -6,7 +6,8 @@ namespace {
 constexpr std::string_view broken_venv_explanation = R"(
 A virtual environment holds no Python, only a link to the one that made it. When the environment is copied into
 another stage, that Python may be absent there. Or the link leads to another version, which looks for packages in
-another directory and finds none.
+another directory and finds none. Python also dies at once if PYTHONHOME names a folder without its library, such as
+the environment.
 
 Install the same version of Python at the same path in the final stage, or copy it along. uv keeps its own under
 `~/.local/share/uv/python` unless UV_PYTHON_INSTALL_DIR says otherwise.
@@ -32,6 +33,14 @@ Violations check_broken_venv(const Diagnosis& diagnosis) {
         violations.back().help = fmt::format("give the final stage Python {}, or make {} with Python {}",
                                              failure->wanted, venv, failure->found);
     }
+    for (const StartFailure* failure : failures_of(diagnosis, {python_home_empty})) {
+        const std::string cause =
+            fmt::format("PYTHONHOME names {}, which lacks the library of Python {}", failure->path, failure->wanted);
+        Violation& violation = violations.emplace_back(violation_for(diagnosis.container, *failure, cause));
+        violation.variable = "PYTHONHOME";
+        violation.help = "unset PYTHONHOME: a virtual environment is chosen by PATH";
+        violation.candidates = {{{Edit::Kind::unset, "PYTHONHOME"}}};
+    }
     return violations;
 }
 
@@ -41,7 +50,8 @@ Rule broken_venv_rule() {
     return {"broken-venv",
             "a virtual environment's Python is absent or of another version",
             broken_venv_explanation,
-            {"/bin/python: no such file or directory", "/bin/python: bad interpreter", "Broken symlink at"},
+            {"/bin/python: no such file or directory", "/bin/python: bad interpreter", "Broken symlink at",
+             "No module named 'encodings'"},
             check_broken_venv};
 }
 

@@ -1,4 +1,5 @@
 #include "rules/start/failures.hpp"
+#include "shell/kept_words.hpp"
 
 namespace imgcheck {
 namespace {
@@ -6,7 +7,8 @@ namespace {
 constexpr std::string_view unrunnable_command_explanation = R"(
 The command's file is there, and the kernel will not run it. It lacks the execute bit, was built for another
 architecture, or is a script that does not start with `#!`. A script that was saved with Windows line endings names an
-interpreter such as `/bin/sh\r`, so the engine says that a file is missing which is plainly there.
+interpreter such as `/bin/sh\r`, so the engine says that a file is missing which is plainly there. A command
+also does not run if an ENTRYPOINT, often the base image's, takes it for arguments; `ENTRYPOINT []` clears that.
 
 Copy the file with `COPY --chmod=755`, build it for the image's platform, or save it with LF line endings and no byte
 order mark. `*.sh text eol=lf` in .gitattributes keeps Git from converting it.
@@ -32,6 +34,14 @@ Violation violation_for_unrunnable(const Container& container, const StartFailur
         return worded(
             fmt::format("{} does not start with `#!`", path),
             "make `#!/bin/sh` or `#!/bin/bash` its very first characters, with no byte order mark before them");
+    case StartFailure::Kind::command_as_arguments: {
+        Violation violation =
+            worded(fmt::format("`{}` takes the command `{} …` for its own arguments", failure.found,
+                               shown_command(failure.command)),
+                   "an ENTRYPOINT, also one from the base image, gets CMD as arguments: clear it with `ENTRYPOINT []`");
+        violation.subject = failure.command;
+        return violation;
+    }
     default: break;
     }
     if (!container.tree.is_file(path)) return worded(path + " is not a regular file", "name the program itself");
@@ -41,8 +51,8 @@ Violation violation_for_unrunnable(const Container& container, const StartFailur
 Violations check_unrunnable_command(const Diagnosis& diagnosis) {
     using enum StartFailure::Kind;
     Violations violations;
-    for (const StartFailure* failure :
-         failures_of(diagnosis, {not_executable, wrong_architecture, carriage_return, no_interpreter_line})) {
+    for (const StartFailure* failure : failures_of(diagnosis, {not_executable, wrong_architecture, carriage_return,
+                                                               no_interpreter_line, command_as_arguments})) {
         violations.push_back(violation_for_unrunnable(diagnosis.container, *failure));
     }
     return violations;
