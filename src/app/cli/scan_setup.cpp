@@ -125,6 +125,7 @@ ScanSetup::ScanSetup(const Arguments& arguments)
               .variables = variables_from(arguments),
               .entrypoint = arguments.has("entrypoint") ? std::optional(arguments.text("entrypoint")) : std::nullopt,
               .user = arguments.has("user") ? std::optional(arguments.text("user")) : std::nullopt,
+              .is_read_only = arguments.has("read-only"),
               .dockerfile = {arguments.text("file"), arguments.text("target"), build_arguments(arguments)}} {}
 
 Image ScanSetup::load(const std::string& target) {

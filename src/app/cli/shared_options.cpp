@@ -14,6 +14,7 @@ Options surroundings_options() {
     return {
         {"--deployment", "FILE",
          "A Kubernetes manifest or a compose file, or - for standard input; with no image, its own are scanned", true},
+        {"--profile", "NAME", "Judges only the compose services of this profile, and those that have none", true},
         {"--env-file", "FILE", "Variables, as for `docker run`", true},
         {"--mount", "[SOURCE:]PATH", "A mount, also in `docker run`'s forms; a source that is on this machine is read",
          true},
@@ -26,6 +27,7 @@ Options policy_options() {
             {"--entrypoint", "COMMAND",
              "Overrides the image's entrypoint and command; words with a shell's quotes, or a JSON array"},
             {"--user", "USER[:GROUP]", "Overrides the image's user; names or numbers"},
+            {"--read-only", "", "The container's root filesystem is read-only"},
             {"--require", "FEATURE", "Makes its loss an error: " + join(feature::all(), ", "), true},
             {"--ignore", "RULE", "Leaves out a rule's findings", true},
             {"--config", "FILE", "The policy (default: .imgcheck.toml, if there is one)"}};

@@ -91,5 +91,7 @@ struct Evidence {
 
 /// Stands among variables for Python's own list of directories.
 constexpr const char* module_search_path = "sys.path";
+/// Likewise for the architecture of the image that a host gets.
+constexpr const char* image_architecture = "image.architecture";
 
 }  // namespace imgcheck

@@ -66,6 +66,15 @@ Unknowns unknowns_of(const Container& container) {
     Unknowns unknowns = container.image.unknowns;
     add_mounts(container, unknowns);
     append(unknowns, circumstances.unknowns());
+    if (!circumstances.architectures.empty()) {
+        const std::string& wanted = circumstances.architectures.front();
+        unknowns.push_back({.what = fmt::format("whether the image is also built for {}", wanted),
+                            .effect = Unknown::Effect::adds,
+                            .variables = {image_architecture},
+                            .is_routine = true,
+                            .unless = "its name also stands for such a build",
+                            .settled_by = fmt::format("scan the build for {}", wanted)});
+    }
     append(unknowns, container.start.unknowns);
     if (const std::string& script = container.start.stopping_script; !script.empty()) {
         unknowns.push_back(

@@ -39,11 +39,13 @@ struct Rule {
 
 // One file each, in the order of their findings.
 #define IMGCHECK_RULES(X)   \
+    X(container_refused)    \
     X(missing_command)      \
     X(unrunnable_command)   \
     X(broken_script)        \
     X(broken_venv)          \
     X(permission_denied)    \
+    X(unwritable_directory) \
     X(missing_preload)      \
     X(missing_module)       \
     X(missing_name)         \

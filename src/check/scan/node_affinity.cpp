@@ -18,7 +18,7 @@ std::string label_test(std::string_view key, std::string_view relation, const St
 /// Whether the pools came from a cluster in which no node has this label.
 bool cluster_lacks(const Pools& pools, const char* key) {
     return !pools.empty() && std::ranges::all_of(pools, [&](const Pool& pool) {
-        return pool.has_all_labels && !pool.nodes.front().contains(key);
+        return pool.has_all_labels && !pool.nodes.front().labels.contains(key);
     });
 }
 

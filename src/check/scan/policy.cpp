@@ -44,7 +44,7 @@ Pool read_pool(const SettingsTable& table, const PolicyScope& top) {
     }
     pool.set_driver(pool.host.driver);
     const SettingsTable labels = table.table("labels", {});
-    for (const std::string& key : labels.keys()) pool.nodes.front()[key] = labels.text(key);
+    for (const std::string& key : labels.keys()) pool.nodes.front().labels[key] = labels.text(key);
     if (labels.has_key(label::architecture)) pool.architecture = labels.text(label::architecture);
     return pool;
 }

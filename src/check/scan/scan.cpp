@@ -12,10 +12,13 @@ namespace imgcheck {
 namespace {
 
 Image with_overrides(Image image, const ScanOptions& options) {
+    // In a RUN step, the engine has set it for the user of that step.
+    if (options.user && image.is_running() && image.environment.get("HOME") == "/root") image.environment.unset("HOME");
     for (const std::string& pair : options.variables) {
         image.environment.set(std::string(before(pair, "=")), std::string(after(pair, "=")));
     }
     if (options.user) image.user = *options.user;
+    if (options.is_read_only) image.read_only_mounts["/"] = true;
     if (options.entrypoint) {
         const Json list = Json::try_parse(*options.entrypoint).value_or(Json());
         const std::optional<Strings> command = list.is_array() ? list.texts() : split_command(*options.entrypoint);
@@ -34,6 +37,23 @@ DeployedContainers containers_of(const std::string& target, const ScanOptions& o
     return own;
 }
 
+/// The target's image for the architecture that a container asks for, if `loaded` is not that and the target has one.
+Image image_for(const DeployedContainer& container, const Image& loaded, const ScanOptions& options) {
+    if (container.architectures.empty() || contains(container.architectures, loaded.architecture) ||
+        !options.source.platform.empty() || loaded.target.is_directory_tree()) {
+        return loaded;
+    }
+    SourceOptions source = options.source;
+    source.platform = "linux/" + container.architectures.front();
+    try {
+        return load_image(loaded.target, source);
+    } catch (const Interrupted&) {
+        throw;
+    } catch (const Error&) {
+        return loaded;  // a rule says that it is for another architecture
+    }
+}
+
 std::vector<ImageReport> scan_target(const std::string& target, const ScanOptions& options, bool is_alone) {
     const DeployedContainers containers =
         options.deployment.empty() ? DeployedContainers() : containers_of(target, options);
@@ -47,7 +67,7 @@ std::vector<ImageReport> scan_target(const std::string& target, const ScanOption
         return reports;
     }
     for (const DeployedContainer& container : containers) {
-        reports.push_back(report_on(Scan(image, options, &container), options));
+        reports.push_back(report_on(Scan(image_for(container, image, options), options, &container), options));
     }
     return reports;
 }

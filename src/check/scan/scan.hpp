@@ -15,6 +15,7 @@ struct ScanOptions {
     Strings variables;
     std::optional<std::string> entrypoint;
     std::optional<std::string> user;
+    bool is_read_only = false;
     /// With a path, findings point into that file.
     DockerfileChoice dockerfile;
     /// The targets are part of a longer list, so even a single one is reported and not thrown if it cannot be read.

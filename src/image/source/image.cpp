@@ -6,6 +6,7 @@
 #include "source/layer_loader.hpp"
 #include "source/running_container.hpp"
 #include "support/interrupt.hpp"
+#include "support/path.hpp"
 #include "support/prose.hpp"
 
 namespace imgcheck {
@@ -29,8 +30,12 @@ Image configured_image(const Target& target, const Json& settings) {
                 .entrypoint = settings["Entrypoint"].texts(),
                 .command = settings["Cmd"].texts(),
                 .working_directory = settings["WorkingDir"].text().empty() ? "/" : settings["WorkingDir"].text(),
-                .user = settings["User"].text()};
-    for (const auto& [path, unused] : settings["Volumes"].members()) image.volumes.push_back(path);
+                .user = settings["User"].text(),
+                .health_checks = HealthCheck::of_docker(settings["Healthcheck"]["Test"].texts())};
+    for (const auto& [path, unused] : settings["Volumes"].members()) {
+        image.volumes.push_back(path);
+        image.read_only_mounts[fold_path(path)] = false;
+    }
     return image;
 }
 
@@ -65,6 +70,23 @@ Image load_directory_tree(const Target& target, const SourceOptions& options) {
 }
 
 }  // namespace
+
+std::vector<HealthCheck> HealthCheck::of_docker(const Strings& test) {
+    if (test.size() < 2 || !test.front().starts_with("CMD")) return {};
+    const Strings given(test.begin() + 1, test.end());
+    return {{"the health check", test.front() == "CMD" ? given : Strings{"/bin/sh", "-c", join(given, " ")}}};
+}
+
+std::string Image::read_only_mount_of(const std::string& path) const {
+    if (read_only_mounts.empty()) return {};
+    const std::string settled = tree.settled_path(path);
+    if (is_within(settled, "/dev") || is_within(settled, "/proc")) return {};
+    std::string innermost;
+    for (const auto& [mount, is_read_only] : read_only_mounts) {
+        if (is_within(settled, tree.settled_path(mount))) innermost = is_read_only ? mount : "";
+    }
+    return innermost;
+}
 
 Image load_image(ImageSource& source, const SourceOptions& options) {
     Image image = configured_image(source.target, source.config["config"]);

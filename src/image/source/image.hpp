@@ -17,6 +17,21 @@ struct HistoryStep {
     std::string private_text;
 };
 
+/// A command that is run in the container again and again, to tell whether it works.
+struct HealthCheck {
+    /// "the liveness probe".
+    std::string title;
+    Strings command;
+    /// Its failure gets the container killed, or keeps requests from it. Otherwise that only marks it as unhealthy.
+    bool is_vital = false;
+
+    /// From a list that starts with CMD or CMD-SHELL. Nothing for any other.
+    static std::vector<HealthCheck> of_docker(const Strings& test);
+};
+
+/// Which of the groups that the image gives a user remain, besides the primary one.
+enum class ImageGroups : std::uint8_t { unless_group_is_named, always, never };
+
 struct Image {
     Target target;
     /// As OCI names it: "amd64".
@@ -28,6 +43,10 @@ struct Image {
     Strings command;
     std::string working_directory = "/";
     std::string user;
+    /// Names or numbers of groups that the user is put in.
+    Strings added_groups;
+    ImageGroups image_groups = ImageGroups::unless_group_is_named;
+    std::vector<HealthCheck> health_checks;
     /// Where its configuration says that volumes are mounted.
     Strings volumes;
     std::vector<Descriptor> layers;
@@ -39,7 +58,11 @@ struct Image {
     Unknowns unknowns;
     /// Where something is mounted whose content is not known.
     Strings mounts;
+    /// For the root and each mount that is known, whether it is mounted read-only.
+    std::map<std::string, bool> read_only_mounts;
 
+    /// The mount that holds the path, if it is read-only. Otherwise nothing.
+    std::string read_only_mount_of(const std::string& path) const;
     /// It is a container, so the runtime has already added whatever it adds.
     bool is_running() const { return target.is_running(); }
     std::string instruction_of(int layer) const;

@@ -14,6 +14,7 @@ bool is_permitted(const Node& node, const Identity& who, Permission permission) 
     // Only one digit counts, even if another would allow more.
     unsigned digit = access.mode;
     if (contains(who.groups, access.group)) digit = access.mode >> 3U;
+    if (contains(who.groups, any_group)) digit |= access.mode >> 3U;
     if (who.user == access.user) digit = access.mode >> 6U;
     return (digit & static_cast<unsigned>(permission)) != 0;
 }

@@ -4,6 +4,9 @@
 
 namespace imgcheck {
 
+/// Stands among a user's groups for one that is not known.
+constexpr std::uint32_t any_group = UINT32_MAX;
+
 /// Who a process runs as.
 struct Identity {
     /// For people: a name, or else a number.

@@ -36,8 +36,10 @@ struct Circumstances {
     std::vector<UnreadVariables> unread_variables;
     /// The variables that those cannot change.
     Strings final_variables;
-    /// Names or numbers of groups that its user is in besides.
-    Strings added_groups;
+    /// As `runAsNonRoot`.
+    bool refuses_root = false;
+    /// As OCI names them. If there are any, it runs only on hosts with one of these.
+    Strings architectures;
     GpuRequest gpu_request = GpuRequest::made;
     /// A manifest says how it starts, so other ways do not matter.
     bool is_start_given = false;

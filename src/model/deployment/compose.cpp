@@ -102,12 +102,20 @@ bool is_compose_project(const Yaml& document) {
     return document.is_map() && (document["services"].place() || document["include"].is_list());
 }
 
-DeployedContainers compose_containers(const std::vector<Yaml>& files) {
+DeployedContainers compose_containers(const std::vector<Yaml>& files, Strings profiles) {
     if (files.empty()) return {};
     const ComposeContext context = context_of(files.front(), Environment::of_this_process());
     Project project;
     for (const Yaml& file : files) project.add_file(file, context);
-    return project.finish(context);
+    DeployedContainers containers = project.finish(context);
+    if (profiles.empty()) profiles = words(context.values.get("COMPOSE_PROFILES"), ", ");
+    const auto is_active = [&](const std::string& name) { return matches_any(profiles, name); };
+    std::erase_if(containers, [&](const DeployedContainer& one) {
+        return !profiles.empty() && !one.profiles.empty() && std::ranges::none_of(one.profiles, is_active);
+    });
+    if (containers.empty() && !profiles.empty())
+        files.front().refuse("no service has the profile " + join(profiles, " or "));
+    return containers;
 }
 
 }  // namespace imgcheck

@@ -5,6 +5,7 @@
 #include "deployment/interpolation.hpp"
 #include "deployment/mount.hpp"
 #include "shell/marks.hpp"
+#include "source/platform.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/lists.hpp"
@@ -56,6 +57,22 @@ public:
         }
     }
 
+    void read_confinement() {
+        if (const Yaml& value = service_["read_only"]; value.place())
+            container_.is_read_only = is_true(context_.text(value));
+        if (service_["profiles"].place()) container_.profiles = texts(service_["profiles"]);
+        if (const std::string platform = context_.text(service_["platform"]);
+            has(platform, "/") && is_known(platform)) {
+            container_.architectures = {Platform::parse(platform).architecture};
+        }
+        const Yaml& check = service_["healthcheck"];
+        if (const Yaml& test = check["test"]; !test.is_null()) {
+            container_.health_checks =
+                HealthCheck::of_docker(test.is_text() ? Strings{"CMD-SHELL", context_.text(test)} : texts(test));
+        }
+        if (is_true(context_.text(check["disable"]))) container_.health_checks.emplace();
+    }
+
     void read_variables() {
         for (const Yaml& entry : one_or_many(service_["env_file"])) read_env_file(entry);
         const Yaml& environment = service_["environment"];
@@ -93,6 +110,9 @@ public:
                     container_.mounts[mount.target] = {mount.target,
                                                        is_at_hand ? join_path(context_.directory, mount.source) : "",
                                                        is_tmpfs, entry.place()};
+                    container_.mounts[mount.target].is_read_only =
+                        mount.is_read_only || is_one_of(key, {"configs", "secrets"}) ||
+                        (entry.is_map() && is_true(context_.text(entry["read_only"])));
                 } else if (!is_known(text)) {
                     add_unique(container_.skipped,
                                fmt::format("the mount on line {}: a variable says where it is", entry.place().line));
@@ -166,6 +186,7 @@ std::string ComposeContext::text(const Yaml& value) const { return interpolate(v
 void apply_service(const Yaml& service, const ComposeContext& context, DeployedContainer& container) {
     ServiceReader reader(service, context, container);
     reader.read_settings();
+    reader.read_confinement();
     reader.read_variables();
     reader.read_mounts();
     reader.read_gpu_request();

@@ -49,17 +49,23 @@ void apply_variable(const std::string& name, const DeployedVariable& variable, E
 Circumstances DeployedContainer::apply_to(Image& loaded) const {
     Circumstances circumstances{.has_all_mounts = skipped.empty(),
                                 .unread_variables = unread_variables,
-                                .added_groups = added_groups,
+                                .refuses_root = refuses_root,
+                                .architectures = architectures,
                                 .gpu_request = gpu_request,
                                 .is_start_given = true,
                                 .skipped = skipped};
     if (entrypoint) {
         loaded.entrypoint = *entrypoint;
-        loaded.command.clear();
+        // Docker keeps the image's CMD beside an entrypoint that is empty.
+        if (!entrypoint->empty()) loaded.command.clear();
         loaded.has_config = true;
     }
     if (circumstances.has_all_mounts) loaded.volumes.clear();
-    if (arguments) loaded.command = *arguments;
+    if (arguments && !arguments->empty()) loaded.command = *arguments;
+    if (health_checks) loaded.health_checks = *health_checks;
+    if (is_read_only) loaded.read_only_mounts["/"] = true;
+    loaded.added_groups = added_groups;
+    loaded.image_groups = image_groups;
     if (!user.empty()) loaded.user = user;
     if (!group.empty()) loaded.user = fmt::format("{}:{}", loaded.user.empty() ? "0" : before(loaded.user, ":"), group);
     if (!is_known(loaded.user)) {
@@ -85,7 +91,7 @@ std::vector<Yaml> read_yaml_file(const std::string& path) {
     return Yaml::parse(read_text_file(path == "-" ? "/dev/stdin" : path), shown_name(path));
 }
 
-DeployedContainers read_deployment(const Strings& paths) {
+DeployedContainers read_deployment(const Strings& paths, const Strings& profiles) {
     std::vector<Yaml> objects;
     std::vector<Yaml> projects;
     for (const std::string& path : paths) {
@@ -104,7 +110,7 @@ DeployedContainers read_deployment(const Strings& paths) {
         }
     }
     DeployedContainers containers = kubernetes_containers(objects);
-    append(containers, compose_containers(projects));
+    append(containers, compose_containers(projects, profiles));
     if (containers.empty()) (objects.empty() ? projects : objects).front().refuse("no container is described here");
     const std::set<std::string> with_gpus = images_with_gpus(containers);
     for (DeployedContainer& container : containers) {

@@ -29,6 +29,15 @@ struct DeployedContainer {
     std::string user;
     std::string group;
     Strings added_groups;
+    ImageGroups image_groups = ImageGroups::unless_group_is_named;
+    bool refuses_root = false;
+    bool is_read_only = false;
+    /// They replace the image's own, if they are given.
+    std::optional<std::vector<HealthCheck>> health_checks;
+    /// As in `Circumstances`.
+    Strings architectures;
+    /// A compose service with any of these starts only if one is active.
+    Strings profiles;
     std::string working_directory;
     std::map<std::string, DeployedVariable> variables;
     std::vector<UnreadVariables> unread_variables;
@@ -50,8 +59,9 @@ struct DeployedContainer {
 using DeployedContainers = std::vector<DeployedContainer>;
 
 /// `-` is standard input. Manifests share their ConfigMaps, and a later compose file overrides an earlier one. Fails
-/// with the line if a file is neither.
-DeployedContainers read_deployment(const Strings& paths);
+/// with the line if a file is neither. With no `profiles`, and no COMPOSE_PROFILES, the services of every profile
+/// count.
+DeployedContainers read_deployment(const Strings& paths, const Strings& profiles = {});
 
 /// The containers that an image stands for: those of its repository, or else those that have a GPU container's image.
 DeployedContainers containers_for(const std::string& target, const DeployedContainers& all);

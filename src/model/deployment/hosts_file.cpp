@@ -57,7 +57,10 @@ std::optional<Pool> pool_of_node(const Yaml& node) {
     });
     if (product.empty() && !has_gpu) return std::nullopt;
 
-    Pool pool{.architecture = first_label(labels, {label::architecture}), .nodes = {labels}, .has_all_labels = true};
+    Pool pool{.architecture = first_label(labels, {label::architecture}), .nodes = {{labels}}, .has_all_labels = true};
+    for (const Yaml& taint : node["spec"]["taints"].items()) {
+        pool.nodes.front().taints.push_back({taint["key"].text(), taint["value"].text(), taint["effect"].text()});
+    }
     const std::string capability =
         first_label(labels, {label::compute_major}) + first_label(labels, {label::compute_minor});
     if (std::optional<Gpu> gpu = observed_gpu(product, capability)) pool.host.gpus = {std::move(*gpu)};

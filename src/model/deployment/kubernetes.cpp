@@ -2,6 +2,7 @@
 #include "deployment/kubernetes.hpp"
 
 #include "deployment/kubernetes_variables.hpp"
+#include "deployment/pool.hpp"
 #include "support/error.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
@@ -34,6 +35,10 @@ GpuRequest gpu_request_of(const Yaml& pod, const Yaml& spec, const DeployedConta
 
 void read_user(const Yaml& pod, const Yaml& spec, DeployedContainer& container) {
     for (const Yaml* context : {&pod["securityContext"], &spec["securityContext"]}) {
+        if (const Yaml& value = (*context)["runAsNonRoot"]; !value.is_null()) {
+            container.refuses_root = is_true(value.text());
+            if (!container.user_place) container.user_place = value.place();
+        }
         for (const auto& [key, field] : {std::pair{"runAsGroup", &container.group}, {"runAsUser", &container.user}}) {
             const Yaml& value = (*context)[key];
             if (value.is_null()) continue;
@@ -42,6 +47,8 @@ void read_user(const Yaml& pod, const Yaml& spec, DeployedContainer& container) 
             container.user_place = value.place();
         }
     }
+    const bool is_strict = pod["securityContext"]["supplementalGroupsPolicy"].text() == "Strict";
+    container.image_groups = is_strict ? ImageGroups::never : ImageGroups::always;
     container.added_groups = pod["securityContext"]["supplementalGroups"].texts();
     if (const Yaml& group = pod["securityContext"]["fsGroup"]; !group.is_null()) {
         container.added_groups.push_back(group.text());
@@ -55,6 +62,24 @@ void read_command(const Yaml& spec, DeployedContainer& container) {
         for (const Yaml& word : spec[key].items()) list.push_back(expand_references(word, container));
         container.command_place = spec[key].place();
     }
+}
+
+/// Kubernetes ignores the image's own HEALTHCHECK.
+std::vector<HealthCheck> probes_of(const Yaml& spec) {
+    std::vector<HealthCheck> probes;
+    for (const std::string kind : {"startup", "liveness", "readiness"}) {
+        Strings command = spec[kind + "Probe"]["exec"]["command"].texts();
+        if (!command.empty()) probes.push_back({fmt::format("the {} probe", kind), std::move(command), true});
+    }
+    return probes;
+}
+
+bool is_mounted_read_only(const Yaml& pod, const Yaml& mount) {
+    return is_true(mount["readOnly"].text()) || std::ranges::any_of(pod["volumes"].items(), [&](const Yaml& volume) {
+               const auto has_source = [&](const char* kind) { return volume[kind].is_map(); };
+               return volume.is_map() && volume["name"].text() == mount["name"].text() &&
+                      std::ranges::any_of(std::array{"configMap", "secret", "projected", "downwardAPI"}, has_source);
+           });
 }
 
 /// KubeRay runs a pod's first container with bash: its own command and arguments as a script, and then Ray.
@@ -151,11 +176,15 @@ private:
         read_kubernetes_variables(spec, objects_, metadata["namespace"].text(), container);
         read_command(spec, container);
         read_user(pod, spec, container);
+        container.is_read_only = is_true(spec["securityContext"]["readOnlyRootFilesystem"].text());
+        container.health_checks = probes_of(spec);
+        container.architectures = architectures_named_by(container.selector);
         container.gpu_request = gpu_request_of(pod, spec, container);
         for (const Yaml& mount : spec["volumeMounts"].items()) {
             if (mount["mountPath"].text().empty()) mount.refuse("a mount needs a `mountPath`");
             const std::string target = fold_path(mount["mountPath"].text());
             container.mounts[target] = {target, "", stays_empty(pod, mount["name"].text()), mount["mountPath"].place()};
+            container.mounts[target].is_read_only = is_mounted_read_only(pod, mount);
         }
         if (!is_built_in()) {
             container.skipped.push_back(fmt::format("what the operator of a {} adds to its pods", kind));

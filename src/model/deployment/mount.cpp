@@ -48,6 +48,10 @@ Mount Mount::parse(std::string_view text) {
     if (const std::string target = fields["target"] + fields["dst"] + fields["destination"]; !target.empty()) {
         mount = {target, fields["type"] == "bind" ? fields["source"] + fields["src"] : "", fields["type"] == "tmpfs"};
     }
+    mount.is_read_only = parts.size() > 1 && contains(split(parts.back(), ","), "ro");
+    for (const char* key : {"ro", "readonly"}) {
+        if (fields.contains(key) && !is_one_of(fields[key], {"false", "0"})) mount.is_read_only = true;
+    }
     mount.target = mount.target.starts_with('/') ? fold_path(mount.target) : "";
     return mount;
 }
@@ -56,6 +60,7 @@ std::vector<Mount> apply_mounts(std::vector<Mount> mounts, const KeepRules& keep
     std::ranges::stable_sort(mounts, {}, &Mount::target);
     std::vector<Mount> applied;
     for (Mount& mount : mounts) {
+        image.read_only_mounts[mount.target] = mount.is_read_only;
         std::optional<Node> content;
         if (mount.is_empty) content = Node{.access = {01777}, .layer = -1};
         try {

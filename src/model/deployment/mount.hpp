@@ -16,6 +16,7 @@ struct Mount {
     Place place;
     /// Once it is applied: a directory of installed packages that it hides, and does not have itself.
     std::string hidden_packages;
+    bool is_read_only = false;
 
     /// Reads PATH, `-v`'s SOURCE:PATH:OPTIONS and `--mount`'s type=bind,source=SOURCE,target=PATH. For anything else
     /// the target is empty.

@@ -25,7 +25,9 @@ bool may_hold(const LabelTest& test, Labels labels, const Gpu& gpu) {
 }  // namespace
 
 bool Pool::admits(const NodeSelector& selector) const {
-    for (const Labels& labels : nodes) {
+    for (const PoolNode& node : nodes) {
+        const Labels& labels = node.labels;
+        if (!std::ranges::all_of(node.taints, [&](const Taint& one) { return selector.tolerates(one); })) continue;
         for (const Gpu& gpu : host.gpus_or_unknown()) {
             const auto passes = [&](const LabelTest& test) {
                 return has_all_labels ? test.holds_for(labels) : may_hold(test, labels, gpu);
@@ -41,7 +43,7 @@ bool Pool::admits(const NodeSelector& selector) const {
 
 void Pool::set_driver(const Version& driver) {
     host.driver = driver;
-    for (Labels& labels : nodes) {
+    for (auto& [labels, taints] : nodes) {
         for (const char* key : {label::driver_major, label::old_driver_major}) {
             if (driver && (!has_all_labels || labels.contains(key))) labels[key] = std::to_string(driver.major());
         }
@@ -60,6 +62,18 @@ std::vector<Gpu> gpus_named_by(const NodeSelector& selector) {
         }
     }
     return gpus;
+}
+
+Strings architectures_named_by(const NodeSelector& selector) {
+    Strings architectures;
+    for (const std::vector<LabelTest>& term : selector.terms) {
+        const LabelTest* test = find_first(term, [](const LabelTest& one) {
+            return one.key == label::architecture && one.relation == LabelTest::Operator::in;
+        });
+        if (!test) return {};
+        append(architectures, test->values);
+    }
+    return architectures;
 }
 
 }  // namespace imgcheck

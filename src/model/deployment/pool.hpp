@@ -17,12 +17,16 @@ constexpr const char* gke_pool = "cloud.google.com/gke-nodepool";
 constexpr const char* architecture = "kubernetes.io/arch";
 }  // namespace label
 
+struct PoolNode {
+    Labels labels;
+    std::vector<Taint> taints;
+};
+
 /// Hosts with the same GPUs, driver and runtime.
 struct Pool : NamedHost {
     /// As OCI names it. Empty if it is not known.
     std::string architecture;
-    /// The labels of each.
-    std::vector<Labels> nodes{{}};
+    std::vector<PoolNode> nodes{{}};
     /// They came from a cluster, so a label that is absent is not merely unknown.
     bool has_all_labels = false;
 
@@ -36,5 +40,7 @@ using Pools = std::vector<Pool>;
 
 /// The GPUs that a selector names, if it lets the pod run on no others.
 std::vector<Gpu> gpus_named_by(const NodeSelector& selector);
+/// Likewise its architectures.
+Strings architectures_named_by(const NodeSelector& selector);
 
 }  // namespace imgcheck

@@ -32,6 +32,15 @@ bool LabelTest::holds_for(const Labels& labels) const {
     return actual && bound && (relation == Operator::greater ? *actual > *bound : *actual < *bound);
 }
 
+bool NodeSelector::tolerates(const Taint& taint) const {
+    // The cluster adds a toleration for a resource that a pod asks for. Kubernetes' own taints come and go.
+    if (taint.effect == "PreferNoSchedule" || matches_any({"nvidia.com/*", "*kubernetes.io/*"}, taint.key)) return true;
+    return std::ranges::any_of(tolerations, [&](const Taint& own) {
+        return (own.key.empty() || own.key == taint.key) && (!own.value || own.value == taint.value) &&
+               (own.effect.empty() || own.effect == taint.effect);
+    });
+}
+
 NodeSelector NodeSelector::of_pod(const Yaml& pod_spec) {
     const Yaml& labels = pod_spec["nodeSelector"];
     const Yaml& name = pod_spec["nodeName"];
@@ -42,8 +51,17 @@ NodeSelector NodeSelector::of_pod(const Yaml& pod_spec) {
     if (!name.text().empty()) always.push_back({.key = node_name_label, .values = {name.text()}});
 
     NodeSelector selector{{always}, labels.members().empty() ? name.place() : labels.place()};
+    for (const Yaml& one : pod_spec["tolerations"].items()) {
+        const bool fits_any_value = !is_one_of(one["operator"].text(), {"", "Equal"});
+        selector.tolerations.push_back({one["key"].text(),
+                                        fits_any_value ? std::nullopt : std::optional(one["value"].text()),
+                                        one["effect"].text()});
+    }
+    // A pod that names its node does not pass the scheduler.
+    if (!name.text().empty()) selector.tolerations.push_back({.effect = "NoSchedule"});
     if (affinity.items().empty()) return selector;
-    selector = {{}, affinity.place()};
+    selector.terms.clear();
+    selector.place = affinity.place();
     for (const Yaml& term : affinity.items()) {
         std::vector<LabelTest> tests = always;
         for (const char* key : {"matchExpressions", "matchFields"}) {

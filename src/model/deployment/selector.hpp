@@ -22,12 +22,21 @@ struct LabelTest {
     bool holds_for(const Labels& labels) const;
 };
 
-/// A pod's `nodeSelector` and required node affinity together.
+/// What keeps pods from a node. As a toleration, an empty field fits any taint.
+struct Taint {
+    std::string key;
+    std::optional<std::string> value;
+    std::string effect;
+};
+
+/// A pod's `nodeSelector`, required node affinity and tolerations together.
 struct NodeSelector {
     /// A node must pass all the tests of one of these.
     std::vector<std::vector<LabelTest>> terms{{}};
     Place place;
+    std::vector<Taint> tolerations;
 
+    bool tolerates(const Taint& taint) const;
     static NodeSelector of_pod(const Yaml& pod_spec);
 };
 

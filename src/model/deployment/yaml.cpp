@@ -213,4 +213,6 @@ void Yaml::expect(bool is_right, std::string_view what) const {
 
 void Yaml::refuse(std::string_view reason) const { fail("{}: line {}: {}", place().file, line_, reason); }
 
+bool is_true(std::string_view text) { return contains(Strings{"true", "yes", "on", "y"}, lowercase(text)); }
+
 }  // namespace imgcheck

@@ -54,4 +54,7 @@ private:
     std::string tag_;
 };
 
+/// Whether a scalar says yes, in any of YAML's spellings.
+bool is_true(std::string_view text);
+
 }  // namespace imgcheck

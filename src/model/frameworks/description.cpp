@@ -103,6 +103,21 @@ DescribedCpuBuild described_cpu_build(const SettingsTable& table) {
     return entry;
 }
 
+void read_caches(const SettingsTable& top, Description& description) {
+    for (const SettingsTable& table : entries_in(top, "cache",
+                                                 words("what module program unless_options unless_variables only_if "
+                                                       "places tries_each variable needs_user_name"))) {
+        const DescribedCache& cache = description.caches.emplace_back(
+            DescribedCache{builds_in(table), table.required_text("what"), table.text("module"), table.text("program"),
+                           table.texts("unless_options"), table.texts("unless_variables"), table.text("only_if"),
+                           table.texts("places"), table.flag("tries_each"), table.required_text("variable"),
+                           table.flag("needs_user_name")});
+        if (cache.module.empty() == cache.program.empty()) table.refuse("it needs either `module` or `program`");
+        if (cache.places.empty()) table.refuse("`places` is missing");
+        if (!is_variable_name(cache.variable)) table.refuse("`variable` must be a variable's name");
+    }
+}
+
 void read_parts(const SettingsTable& top, Description& description) {
     for (const SettingsTable& table :
          entries_in(top, "load", {"names", "each_named", "from", "needed_for", "feature", "only_if"})) {
@@ -161,7 +176,7 @@ Description Description::parse(std::string_view toml, const std::string& file) {
         "version name title module role checked distributions installed claims disabled_by only_if extends "
         "borrows_from "
         "cuda_from cuda_from_distribution kernels falls_back_to_cpu accelerates_others load tool cpu_build extensions "
-        "imports reads launcher");
+        "imports reads launcher cache");
     const auto top = SettingsTable::parse(toml, file, keys);
     top.check_version(description_format_version);
     Description description{.name = top.required_text("name"),
@@ -183,6 +198,7 @@ Description Description::parse(std::string_view toml, const std::string& file) {
                             .accelerates_others = top.flag("accelerates_others")};
     if (!description.installed.empty() && description.module.empty()) top.refuse("`module` is missing");
     read_parts(top, description);
+    read_caches(top, description);
     return description;
 }
 

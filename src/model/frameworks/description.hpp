@@ -75,6 +75,28 @@ struct DescribedImports {
     Strings checked_requirements;
 };
 
+/// A folder that a package or a program must be able to write to.
+struct DescribedCache {
+    BuildRange builds;
+    /// "its cache of kernels".
+    std::string what;
+    /// It is needed by a command that imports this module, or that runs this program without any of these options.
+    std::string module;
+    std::string program;
+    Strings unless_options;
+    Strings unless_variables;
+    /// Empty if it is made at the import or the start.
+    std::string only_if;
+    /// One that starts with $NAME counts only if that is set, and a relative one lies beside the module. The first that
+    /// counts is used, or else the first that can be written to.
+    Strings places;
+    bool tries_each = false;
+    /// What moves it.
+    std::string variable;
+    /// It is named after the user, and so needs one with a name.
+    bool needs_user_name = false;
+};
+
 struct Description {
     std::string name;
     std::string title;
@@ -104,6 +126,7 @@ struct Description {
     std::vector<DescribedLoad> loads;
     std::vector<DescribedTool> tools;
     std::vector<DescribedCpuBuild> cpu_builds;
+    std::vector<DescribedCache> caches;
     Extensions extensions;
     DescribedImports imports;
     Launchers launchers;

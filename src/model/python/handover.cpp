@@ -7,7 +7,6 @@
 #include "shell/marks.hpp"
 #include "shell/script_text.hpp"
 #include "support/error.hpp"
-#include "support/json.hpp"
 #include "support/lists.hpp"
 #include "support/shell.hpp"
 
@@ -215,22 +214,8 @@ private:
 
 }  // namespace
 
-std::string start_steps(std::string_view source, bool may_replace_process) {
-    constexpr std::size_t longest_header = 2 << 10;
-    constexpr std::size_t largest_start_script = 16 << 10;
-    std::string steps;
-    if (has(source.substr(0, longest_header), "# /// script")) steps = {static_cast<char>(Op::lists_needs), '\n'};
-    if (!may_replace_process || source.size() > largest_start_script) return steps;
-    const std::string script = reduce_shell_script(ShellTranslator(source).block(-1), {"LD_*", "*PATH", "CUDA*"});
-    return steps + static_cast<char>(Op::handover) + Json(script).compact() + "\n";
-}
-
-bool lists_needs(std::string_view outline) { return outline.starts_with(static_cast<char>(Op::lists_needs)); }
-
-std::string handover_script(std::string_view outline) {
-    const std::string_view line = before(lists_needs(outline) ? after(outline, "\n") : outline, "\n");
-    if (!line.starts_with(static_cast<char>(Op::handover))) return {};
-    return Json::try_parse(line.substr(1)).value_or(Json()).text();
+std::string translate_handover(std::string_view source) {
+    return reduce_shell_script(ShellTranslator(source).block(-1), {"LD_*", "*PATH", "CUDA*"});
 }
 
 }  // namespace imgcheck

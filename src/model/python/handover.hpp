@@ -14,11 +14,7 @@ namespace imgcheck {
 /// The shell variable that stands for `sys.executable`.
 constexpr const char* interpreter_variable = "py__interpreter";
 
-/// The steps `Op::lists_needs` and `Op::handover`, for the start of an outline.
-std::string start_steps(std::string_view source, bool may_replace_process);
-
-bool lists_needs(std::string_view outline);
-/// Empty if there is none.
-std::string handover_script(std::string_view outline);
+/// Reduced as any shell script is.
+std::string translate_handover(std::string_view source);
 
 }  // namespace imgcheck

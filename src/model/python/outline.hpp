@@ -78,8 +78,11 @@ enum class Op : char {
     /// An exit that may be a success, or an exec.
     exit = 'q',
     leave = '<',
-    /// These two come first. The source lists what it needs, in the comment that `uv run` reads.
+    /// These three come first, before an empty line. The source lists what it needs, in the comment that `uv run`
+    /// reads.
     lists_needs = '%',
+    /// The variables that it may put into os.environ, with * for one that is computed.
+    sets_variables = '^',
     /// A kept shell script, as a JSON string, that does what the source does on its way to `os.exec`.
     handover = '$',
     /// Some other statement in a `try`, which may raise anything.

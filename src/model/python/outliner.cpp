@@ -1,6 +1,6 @@
 #include "python/outliner.hpp"
 
-#include "python/handover.hpp"
+#include "python/start_steps.hpp"
 
 #include <array>
 #include <utility>

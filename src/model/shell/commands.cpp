@@ -58,7 +58,7 @@ void Shell::apply(const ShellAssignment& assignment) {
     store(name, std::move(all));
 }
 
-void Shell::redirect(const Redirection& redirection) {
+std::string Shell::redirect(const Redirection& redirection) {
     const std::string& operation = redirection.operation;
     const std::string target = expand_text(redirection.target);
     if (operation.starts_with('{')) assign(std::string(before(operation.substr(1), "}")), std::string(hidden_text));
@@ -69,10 +69,12 @@ void Shell::redirect(const Redirection& redirection) {
     } else if (has(operation, ">")) {
         if (matches("[>&1<]*", operation)) settings_.is_captured = false;
         // A name that is wholly computed is that of a log or a temporary file.
-        if (operation.ends_with('&') || base_name(without_guess(target)) == unknown_text) return;
+        if (operation.ends_with('&') || base_name(without_guess(target)) == unknown_text) return {};
         if (is_spelled_out(target)) context_.written.insert(absolute_path(state_, target));
         context_.note_writing(settings_.script, "a redirection", {possible_path(state_, target)});
+        if (is_known(target + state_.directory)) return absolute_path(state_, target);
     }
+    return {};
 }
 
 void Shell::run_simple(const ShellCommand& command) {

@@ -66,7 +66,7 @@ Answer Shell::test_file(const std::string& flag, const std::string& name) {
         return !denied.empty() && context_.is_reassigned(denied) ? Answer::maybe : answer_of(denied.empty());
     };
     if (flag == "-r") return allows(Permission::read);
-    if (flag == "-w") return allows(Permission::write);
+    if (flag == "-w") return context_.is_read_only(path) ? Answer::no : allows(Permission::write);
     if (flag == "-x") return allows(Permission::execute);
     if (flag == "-f") return answer_of(node->is_file());
     if (flag == "-d") return answer_of(node->is_directory());

@@ -48,6 +48,7 @@ struct ScriptFault {
         absent_source,    // `subject` is the path
         no_conda_hook,    // `subject` is the tool
         windows_lines,
+        read_only,  // `subject` is the path that it writes to
     };
 
     Kind kind = Kind::bash_only;
@@ -72,6 +73,7 @@ public:
     virtual bool emulate(Shell& shell, const Strings& command) = 0;
     /// Notes a fault of `current_script`, and returns the event that stands for it.
     virtual Trace add_fault(const ScriptFault& /*fault*/, const Process& /*process*/) { return {}; }
+    virtual bool is_read_only(const std::string& /*path*/) const { return false; }
 
     /// Throws `PastLimit` once the work is used up.
     void spend(std::size_t units);

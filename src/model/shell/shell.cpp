@@ -34,9 +34,13 @@ void Shell::run(const ShellCommand& command) {
     context_.current_script = settings_.script;
     const bool was_captured = settings_.is_captured;
     std::optional<std::string> outer_input = command.redirections.empty() ? std::nullopt : input_;
-    for (const Redirection& redirection : command.redirections) redirect(redirection);
+    std::string refused;
+    for (const Redirection& redirection : command.redirections) {
+        if (std::string path = redirect(redirection); !path.empty() && context_.is_read_only(path)) refused = path;
+    }
     if (command.kind == ShellCommand::Kind::simple) {
         run_simple(command);
+        if (!refused.empty() && state_.is_live) fail_command({ScriptFault::Kind::read_only, refused});
         check_status();
     } else {
         run_compound(command);

@@ -105,7 +105,8 @@ private:
     void call_function(const Strings& command);
     void call_alias(const Strings& command);
     void run_program(Strings command, bool replaces_shell);
-    void redirect(const Redirection& redirection);
+    /// Returns the file that it writes to, if that is known.
+    std::string redirect(const Redirection& redirection);
     void apply(const ShellAssignment& assignment);
     void store(const std::string& name, Strings items);
     /// The variable that a name stands for.

@@ -45,7 +45,7 @@ Launcher::Launcher(const Image& image, const FileTree& files, const Environment&
     for (const std::string& volume : image.volumes) volumes.push_back(fold_path(volume));
     append(volumes, image.mounts);
 
-    const std::optional<Account> account = find_account(tree, image.user);
+    const std::optional<Account> account = starting_account(image, tree);
     process_.user = account ? account->identity : Identity{.name = image.user, .is_known = false};
     Environment all = environment;
     if (!all.is_set("PATH")) all.set("PATH", default_search_path);
@@ -53,10 +53,10 @@ Launcher::Launcher(const Image& image, const FileTree& files, const Environment&
     for (const auto& [name, value] : all.variables()) process_.variables[name] = {{value}, true};
 }
 
-Start Launcher::launch(const Strings& command) {
-    const ProgramCall call{.arguments = command, .process = process_, .is_last = true};
+Start Launcher::launch(const Strings& command, const std::string& title) {
+    const ProgramCall call{.arguments = command, .process = process_, .script = title, .is_last = true};
     Trace trace;
-    if (!process_.user.is_known) {
+    if (!process_.user.is_known && title.empty()) {
         add_failure({.kind = StartFailure::Kind::user_absent, .command = image_.user}, call, trace);
     }
     try {
@@ -236,7 +236,7 @@ CallOutcome Launcher::record(Role role, const ProgramCall& call, const std::stri
     step.event = event_for(key);
     step.serial = ++serial;
     if (is_sure) events.add({{step.event}, {step.event}});
-    if (role != Role::utility) check_preloads(call, events);
+    role == Role::utility ? check_writing(call, events) : check_preloads(call, events);
     if (role != Role::utility || call.is_last || static_cast<std::size_t>(step.event) > known_events) {
         spend(ShellState{call.process}.weight() + key.size() / 16);
         steps_.push_back(std::move(step));

@@ -14,14 +14,15 @@ public:
     Launcher(const Image& image, const FileTree& files, const Environment& environment, const Strings& variables,
              const Launchers& launchers);
 
-    /// As an engine runs a container's command.
-    Start launch(const Strings& command);
+    /// As an engine runs a container's command, or else the one of this title.
+    Start launch(const Strings& command, const std::string& title = {});
     /// The script that ended in a failure on every way through it, if that ended the start.
     const std::string& failed_script() const { return failed_script_; }
 
     CallOutcome run_program(ProgramCall call) override;
     bool emulate(Shell& shell, const Strings& command) override;
     Trace add_fault(const ScriptFault& fault, const Process& process) override;
+    bool is_read_only(const std::string& path) const override { return !image_.read_only_mount_of(path).empty(); }
 
 private:
     enum class Role : std::uint8_t { wrapper, utility, program, terminal, unknown };
@@ -76,6 +77,7 @@ private:
     /// `how` says more of what it does, if the script's own words do not.
     void note_installer(const ProgramCall& call, Installer installer, std::string_view how = {});
     void note_utility(const ProgramCall& call);
+    void check_writing(const ProgramCall& call, Trace& events);
     void note_ldconfig(const ProgramCall& call);
     Strings copied_paths(const ProgramCall& call);
     void add_copies(const std::string& source, const std::string& destination, Strings& paths);

@@ -3,6 +3,7 @@
 
 #include "python/handover.hpp"
 #include "python/module_finder.hpp"
+#include "python/start_steps.hpp"
 #include "start/launcher.hpp"
 #include "start/supervisor.hpp"
 #include "support/error.hpp"
@@ -56,7 +57,7 @@ void Launcher::check_given_command(const ProgramCall& call, const Strings& tool,
     if (launcher && launcher->runs == LauncherSyntax::Runs::nothing) {
         add_failure({StartFailure::Kind::command_as_arguments, given.front(), "", tool.front()}, call, events);
     } else {
-        note(lost_way(fmt::format("whether the entrypoint runs `{} …`, which it gets as its arguments", name)));
+        note(lost_way(fmt::format("whether the entrypoint runs the command `{} …`, which it gets as arguments", name)));
     }
 }
 

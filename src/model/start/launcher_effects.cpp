@@ -199,6 +199,19 @@ void Launcher::note_utility(const ProgramCall& call) {
     note_writing(call.script, fmt::format("`{}`", name), std::move(paths));
 }
 
+void Launcher::check_writing(const ProgramCall& call, Trace& events) {
+    const std::string name = base_name(call.arguments.front());
+    if (image_.read_only_mounts.empty() || !is_one_of(name, {"mkdir", "touch", "cp", "ln", "tee"})) return;
+    Strings operands = operands_of(call.arguments);
+    if (option_value(call.arguments, "t", "--target-directory") || operands.empty()) return;
+    // The last is a destination for each of them, and no option's value.
+    const std::string path = absolute_path(call.process, operands.back());
+    if (!is_known(operands.back() + call.process.directory) || !is_read_only(path)) return;
+    if ((name == "mkdir" && tree.exists(path)) || (name == "ln" && operands.size() == 1)) return;
+    current_script = call.script;
+    events.add(add_fault({ScriptFault::Kind::read_only, path}, call.process));
+}
+
 Strings Launcher::copied_paths(const ProgramCall& call) {
     const std::string name = base_name(call.arguments.front());
     Strings sources = operands_of(call.arguments);

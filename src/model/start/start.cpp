@@ -39,6 +39,15 @@ Start own_start(const Image& image, const FileTree& tree, const Environment& env
     return start;
 }
 
+void add_health_failures(const HealthCheck& check, Launcher launcher, Start& start) {
+    for (StartFailure& failure : launcher.launch(check.command, check.title).failures) {
+        if (!failure.is_fatal) continue;
+        failure.is_fatal = check.is_vital;
+        failure.evidence.moment.step = INT_MAX;
+        start.failures.push_back(std::move(failure));
+    }
+}
+
 }  // namespace
 
 bool Start::is_unclear(const std::string& variable) const {
@@ -49,6 +58,9 @@ std::vector<Start> find_starts(const Image& image, const FileTree& tree, const E
                                const Strings& variables, const Launchers& launchers) {
     std::vector<Start> starts{own_start(image, tree, environment, variables, launchers)};
     starts.front().manner = "with its own command";
+    for (const HealthCheck& check : image.health_checks) {
+        add_health_failures(check, Launcher(image, tree, environment, variables, launchers), starts.front());
+    }
     const auto add = [&](std::string manner, const Strings& command) {
         Start start = Launcher(image, tree, environment, variables, launchers).launch(command);
         start.manner = std::move(manner);

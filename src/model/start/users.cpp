@@ -42,6 +42,24 @@ std::optional<Account> find_account(const FileTree& tree, std::string_view user)
     return account;
 }
 
+std::optional<Account> starting_account(const Image& image, const FileTree& tree) {
+    std::optional<Account> account = find_account(tree, image.user);
+    if (!account) return account;
+    std::vector<std::uint32_t>& groups = account->identity.groups;
+    if (image.image_groups == ImageGroups::never) groups.resize(1);
+    if (const auto alone = find_account(tree, before(image.user, ":"));
+        alone && image.image_groups == ImageGroups::always) {
+        groups.insert(groups.end(), alone->identity.groups.begin() + 1, alone->identity.groups.end());
+    }
+    for (const std::string& group : image.added_groups) {
+        const std::optional<Account> member = find_account(tree, "0:" + group);
+        if (member) groups.push_back(member->identity.groups.front());
+        // A variable may name it.
+        if (!is_known(group)) account->identity.groups.push_back(any_group);
+    }
+    return account;
+}
+
 std::string reduce_users(std::string_view bytes) {
     std::string out;
     for (const Strings& row : table_rows(bytes, 7)) out += join({row[0], row[2], row[3], row[5]}, ":") + "\n";

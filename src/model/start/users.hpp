@@ -1,5 +1,6 @@
 #pragma once
 
+#include "source/image.hpp"
 #include "tree/permissions.hpp"
 
 namespace imgcheck {
@@ -13,6 +14,8 @@ struct Account {
 
 /// For `USER` or `USER:GROUP`, each a name or a number, as an engine reads it. Nothing if a name is not in the image.
 std::optional<Account> find_account(const FileTree& tree, std::string_view user);
+/// The user that the container starts as, with the groups that its deployment adds.
+std::optional<Account> starting_account(const Image& image, const FileTree& tree);
 
 /// /etc/passwd as `name:user:group:home`, and /etc/group as `name:group:members`.
 std::string reduce_users(std::string_view bytes);

@@ -1,8 +1,8 @@
 // Programs that run their arguments. Those that change the user or the variables are described as launchers, as are a
 // few whose operands would otherwise hide an absent command. Any other is recognised by an argument that names a
 // program.
-#include "python/handover.hpp"
 #include "python/module_finder.hpp"
+#include "python/start_steps.hpp"
 #include "start/launcher.hpp"
 #include "start/programs.hpp"
 #include "start/users.hpp"

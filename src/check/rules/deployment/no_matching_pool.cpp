@@ -4,7 +4,8 @@ namespace imgcheck {
 namespace {
 
 constexpr std::string_view no_matching_pool_explanation = R"(
-A pod whose node selector or required affinity fits no node stays Pending. The image is then judged on no pool, so its
+A pod whose node selector or required affinity fits no node stays Pending, as does one that tolerates no such node's taints.
+The image is then judged on no pool, so its
 GPUs and driver are not checked.
 
 Correct the selector. A pool that is scaled to zero has no nodes to list: describe it in the policy. This check needs
@@ -13,9 +14,10 @@ Correct the selector. A pool that is scaled to zero has no nodes to list: descri
 
 Violations check_no_matching_pool(const Diagnosis& diagnosis) {
     if (!diagnosis.container.settings.circumstances.is_unschedulable) return {};
-    return {{.impact = Impact::hazard,
-             .message = "no pool fits the pod's node selector and affinity, so it will wait until one does",
-             .help = "compare them with `kubectl get nodes --show-labels`"}};
+    return {
+        {.impact = Impact::hazard,
+         .message = "no pool fits the pod's node selector, affinity and tolerations, so it will wait until one does",
+         .help = "compare them with `kubectl get nodes --show-labels`"}};
 }
 
 }  // namespace
@@ -24,7 +26,7 @@ Rule no_matching_pool_rule() {
     return {"no-matching-pool",
             "a pod's node selector fits none of the pools",
             no_matching_pool_explanation,
-            {"didn't match Pod's node affinity/selector"},
+            {"didn't match Pod's node affinity/selector", "had untolerated taint"},
             check_no_matching_pool};
 }
 

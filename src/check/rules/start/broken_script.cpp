@@ -53,6 +53,7 @@ Violation violation_for_fault(const Container& container, const StartFailure& fa
 Violations check_broken_script(const Diagnosis& diagnosis) {
     Violations violations;
     for (const StartFailure* failure : failures_of(diagnosis, {StartFailure::Kind::refused_by_shell})) {
+        if (failure->fault.kind == ScriptFault::Kind::read_only) continue;
         violations.push_back(violation_for_fault(diagnosis.container, *failure));
         violations.back().layer = diagnosis.container.tree.layer_of(failure->script);
     }

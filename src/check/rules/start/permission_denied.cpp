@@ -73,15 +73,6 @@ void check_library_access(const Container& container, const Run& run, Violations
     }
 }
 
-void account_for_added_groups(const Container& container, Violation& violation) {
-    const Node* denied = container.tree.find(violation.subject).node;
-    if (!denied || (denied->access.mode & 0050U) == 0) return;
-    for (const std::string& group : container.settings.circumstances.added_groups) {
-        if (parse_number(group).value_or(denied->access.group) != denied->access.group) continue;
-        add_condition(violation, {Condition::Kind::unless_described, "its added group " + group + " gives it access"});
-    }
-}
-
 Violations check_permission_denied(const Diagnosis& diagnosis) {
     const Container& container = diagnosis.container;
     Violations violations;
@@ -100,7 +91,6 @@ Violations check_permission_denied(const Diagnosis& diagnosis) {
             check_library_access(container, run, violations);
         }
     }
-    for (Violation& violation : violations) account_for_added_groups(container, violation);
     return violations;
 }
 
