@@ -12,6 +12,10 @@ MAIN = ("python", "main.py")
 PLAIN = "kept = 1\n"
 RAISES = "    raise AttributeError(name)\n"
 BY_TABLE = f"TABLE = {{'kept': 1}}\ndef __getattr__(name):\n    if name in TABLE:\n        return TABLE[name]\n{RAISES}"
+REMAKES = """import sys, types
+def remake(name, names):
+    made = sys.modules[name] = types.SimpleNamespace(__spec__=None, **names)
+"""
 BY_HELPER = """import importlib, sys
 def attach(package, submodules, names):
     def __getattr__(name):
@@ -99,6 +103,8 @@ def test_a_use_that_cannot_fail_is_silent(use):
         ("failed", f"def __getattr__(name):\n    if name == 'kept':\n        return 1\n{RAISES}"),
         ("failed", BY_HELPER),
         ("passed", BY_HELPER.replace("kept", "wanted").replace("inner", "whole")),
+        ("passed", REMAKES + "remake(__name__, {'wanted': 1})\n"),
+        ("failed", REMAKES + "print(__name__)\n"),
         ("failed", "from .inner import *\n"),
         ("failed", "def helper():\n    wanted = 1\n"),
         ("failed", "class Holder:\n    wanted = 1\n"),

@@ -210,6 +210,15 @@ bool ImportRun::stars_lack_name(Module& module, const Steps& steps, std::string_
     });
 }
 
+bool ImportRun::is_remade(const Module& module, const Steps& steps) {
+    const auto remakes = [](const Module* owner) { return owner && holds_step(owner->steps, Op::remakes_modules); };
+    return std::ranges::any_of(steps, [&](const Step& step) {
+        if (step.op != Op::gives_name) return !is_function(step.op) && is_remade(module, step.body);
+        const auto callee = module.names.find(before(step.text, "."));
+        return callee != module.names.end() && (remakes(callee->second.module) || remakes(callee->second.home));
+    });
+}
+
 bool ImportRun::lacks_name(Module& module, std::string_view name, int depth) {
     if (module.found.kind != FoundModule::Kind::source || module.is_open || module.is_unread || module.is_replaceable ||
         module.was_stopped) {
@@ -222,6 +231,8 @@ bool ImportRun::lacks_name(Module& module, std::string_view name, int depth) {
         binds(module.steps, name)) {
         return false;
     }
+    // A name that it exports and does not bind comes in some way that was not seen.
+    if (module.listing.empty() && (contains(module.exports, name) || is_remade(module, module.steps))) return false;
     // Without this, Python would not start, so the files are not those of a whole library.
     if (finder_.is_standard(module.found.path) && !tree_.exists(python_.standard_library.front() + "/encodings")) {
         return false;
@@ -266,7 +277,11 @@ std::optional<std::size_t> ImportRun::escape_of(const Unit& unit, const Reached&
 void ImportRun::list_faults(const Reached& all, const std::unordered_map<const Module*, int>& indexes) {
     note_opened_modules();
     for (Fault& one : faults_) {
-        if (one.source && !lacks_name(*one.source, one.fault.name)) one.raised = 0;
+        if (!one.source) continue;
+        // A release has been run, so what it asks of itself is there.
+        const Distribution* wheel = finder_.packages().wheel_listing(one.source->found.path);
+        const bool is_own = wheel && wheel == finder_.packages().wheel_listing(one.user->found.path);
+        if (is_own || !lacks_name(*one.source, one.fault.name)) one.raised = 0;
     }
     std::map<Exceptions, Reached> by_exception;
     const auto passed = [&](Exceptions raised) -> const Reached& {

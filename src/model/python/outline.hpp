@@ -36,6 +36,10 @@ enum class Op : char {
     set_attribute = 'e',
     /// The module may have names that its outline does not bind.
     open = 'x',
+    /// A dotted NAME that is called with `__name__`, as the module runs.
+    gives_name = ':',
+    /// Some function of the module can replace or fill a module whose name it is given.
+    remakes_modules = '&',
     /// It also answers for names on demand, and only for some: one of `listings`, then the `short_hash` of each.
     listed = 'l',
     /// FUNCTION, the letters of `call_traits`, then literals.

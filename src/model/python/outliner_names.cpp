@@ -232,6 +232,12 @@ void Outliner::close_names() {
         is_open_ = is_open_ || !listing;
     }
     if (is_open_) emit(Op::open);
+    for (std::string_view rest = after(source_, "sys.modules["); !rest.empty(); rest = after(rest, "sys.modules[")) {
+        const std::string_view sequel = trim(after(rest.substr(0, 80), "]"));
+        if (!is_name_char(rest.front()) || (!sequel.starts_with("= ") && !sequel.starts_with(".__dict__"))) continue;
+        emit(Op::remakes_modules);
+        break;
+    }
     if (has_exports_ && count_of(source_, "__all__") != literal_exports_) emit(Op::exports, "?");
 }
 
