@@ -30,6 +30,7 @@ void check_fate(const std::string& fate, const Strings& sources, const Files& fi
 Strings skipped_in(const ImportGraph& graph) {
     Strings listed;
     for (const Unknown& unknown : graph.unknowns) listed.push_back(unknown.what);
+    if (graph.handover) listed.push_back(graph.handover->what);
     return listed;
 }
 
@@ -234,7 +235,7 @@ TEST_CASE("launchers lead to the application that they name") {
          {"/usr/bin/jobrun", "#!/usr/bin/python3\n"},
          {"/usr/bin/lint", "#!/usr/bin/python3\n"},
          {"/usr/bin/jupyter", "#!/usr/bin/python3\n"},
-         {"site/tasks.py", ""},
+         {"site/celery.py", ""},
          {"site/poetry.py", ""},
          {"site/ext.so", ""},
          {"web/api.py", "import ext"},
@@ -244,7 +245,7 @@ TEST_CASE("launchers lead to the application that they name") {
     for (const std::string command :
          {"/usr/bin/uvicorn --host a:b web.api:app", "/usr/bin/uvicorn api:make() --app-dir=web",
           "/usr/bin/jobrun -n 2 web/api.py", "/usr/bin/jobrun -m web", "/usr/bin/lint run web/api.py",
-          "-m tasks -A web.api worker", "-m web", "/usr/bin/tool"}) {
+          "-m celery -A web.api worker", "-m web", "/usr/bin/tool"}) {
         CAPTURE(command);
         CHECK(fate_of(image.follow(words(command)), "ext") == "certain");
         CHECK(!image.follow(words(command)).is_open_ended);

@@ -108,7 +108,7 @@ private:
     /// What env, sudo and su do besides running a command. They may replace `given.operands`.
     void apply_wrapper(const std::string& name, SortedWords& given, Shell& shell);
     std::optional<ProgramCall> unwrap_manager(ProgramCall call, const std::string& path);
-    /// Whether the command will then find an environment that is in the image.
+    /// False if it is not known which environment the command gets.
     bool prepare_uv(Shell& shell, const SortedWords& given, const ProgramCall& call, const std::string& path);
     std::optional<ProgramCall> unwrap_unknown(ProgramCall call, const ElfFacts* wrapper);
     void become(const std::string& user, Process& process) const;

@@ -137,13 +137,14 @@ bool Launcher::prepare_uv(Shell& shell, const SortedWords& given, const ProgramC
 
     const bool adds = given.has_any({"--with", "-w", "--with-requirements", "--with-editable", "--isolated"}) ||
                       lists_needs(outline_at(tree, absolute_path(process, given.operands.front())));
-    if (adds || (has_project && !given.has_any({"--no-sync"}) && process.get("UV_NO_SYNC").empty())) {
+    const bool installs = adds || (has_project && !given.has_any({"--no-sync"}) && process.get("UV_NO_SYNC").empty());
+    if (installs) {
         Process there = process;
         there.directory = has_project ? project : start;
         note_installer({{path.empty() ? "uv" : path}, there, {}, call.script}, Installer::python,
                        "as the container starts, which needs the network and a writable cache");
     }
-    return has_venv && !adds;
+    return has_venv || installs;
 }
 
 std::optional<ProgramCall> Launcher::unwrap_manager(ProgramCall call, const std::string& path) {
