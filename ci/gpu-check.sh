@@ -4,7 +4,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 status=0
-result=$(build/imgcheck validate --require-gpu "$@") || status=$?
+# The command that is started fails unless the driver gives it a device.
+result=$(build/imgcheck validate --require-gpu --start --entrypoint 'nvidia-smi -L' "$@") || status=$?
 echo "$result"
 echo
 echo 'Stages whose libraries this machine lacks:'

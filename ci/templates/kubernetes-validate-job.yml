@@ -30,7 +30,7 @@ spec:
       containers:
         - name: validate
           image: "${IMAGE}"
-          command: [/.imgcheck/imgcheck, validate, --require-gpu, --entrypoint, '${COMMAND}']
+          command: [/.imgcheck/imgcheck, validate, --require-gpu, --start, --entrypoint, '${COMMAND}']
           resources:
             limits: {nvidia.com/gpu: 1}
           volumeMounts:

@@ -302,7 +302,7 @@ def test_a_manifest_lists_all_the_mounts():
 def test_strict_fails_what_is_unproven_unless_the_policy_accepts_it():
     target = s.entrypoint(s.misplaced().program("/usr/bin/tool"), "export LD_LIBRARY_PATH=$(tool)").write()
     assert imgcheck("scan", target, status=0).stdout.splitlines()[-1].startswith("unproven")
-    assert "validate --through-entrypoint" in imgcheck("scan", target, "--strict", status=1).stdout
+    assert "validate --start" in imgcheck("scan", target, "--strict", status=1).stdout
     assert scan(target, "--strict", "--ignore", "library-off-path", status=0)["verdict"] == "passed"
     Path("Dockerfile").write_text("FROM base\nRUN make install\n")
     assert "unless line 2" in imgcheck("preview", "--base", s.server(["cupti"]).write(), "--strict", status=1).stdout

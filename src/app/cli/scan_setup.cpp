@@ -90,13 +90,17 @@ Strings forwarded(const Arguments& arguments, const Strings& flags) {
     return again;
 }
 
-void add_surroundings(const Arguments& arguments, ScanOptions& options) {
+void add_mounts(const Arguments& arguments, ScanOptions& options) {
     for (const std::string& mount : arguments.all("mount")) {
         options.mounts.push_back(Mount::parse(mount));
         if (options.mounts.back().target.empty()) {
             fail("--mount takes a path in the container, SOURCE:PATH or type=bind,source=SOURCE,target=PATH");
         }
     }
+}
+
+void add_surroundings(const Arguments& arguments, ScanOptions& options) {
+    add_mounts(arguments, options);
     options.pools = choose_pools(options.policy, {arguments.all("hosts"), arguments.list("pool"), arguments.list("gpu"),
                                                   arguments.text("driver"), arguments.text("runtime")});
     options.has_every_pool = !arguments.has("pool");

@@ -25,6 +25,8 @@ public:
 LayerCache cache_from(const Arguments& arguments, const std::string& signature = {});
 /// Takes the mounts and the pools of `surroundings_options`.
 void add_surroundings(const Arguments& arguments, ScanOptions& options);
+/// Only the mounts.
+void add_mounts(const Arguments& arguments, ScanOptions& options);
 /// These flags again, for an imgcheck that runs in a container.
 Strings forwarded(const Arguments& arguments, const Strings& flags);
 /// The configuration file in use, or nothing.

@@ -48,6 +48,8 @@ bool mentions(const ReportedFinding& finding, const std::string& name) {
            names_whole(finding.message + " " + join(finding.notes, " "), name);
 }
 
+}  // namespace
+
 bool explains(const ReportedFinding& finding, const Sighting& sighting) {
     // Other notes state facts. These two are about failures that the image's own command does not meet.
     if (finding.severity == Severity::note && !is_one_of(finding.rule, {"unreached-module", "stale-cache"})) {
@@ -72,6 +74,8 @@ bool explains(const ReportedFinding& finding, const Sighting& sighting) {
     }
     return is_candidate;
 }
+
+namespace {
 
 /// The flags without which a possible cause was not checked.
 Strings missing_flags(const Sighting& sighting, const ImageReport& image) {

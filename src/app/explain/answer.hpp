@@ -6,6 +6,8 @@
 // What `imgcheck explain` prints.
 namespace imgcheck {
 
+bool explains(const ReportedFinding& finding, const Sighting& sighting);
+
 std::string page_text(const Page& page);
 /// One line for each page, with its name and summary.
 std::string page_list(const std::vector<const Page*>& pages);

@@ -2,9 +2,11 @@
 
 #include <csignal>
 
+#include "explain/answer.hpp"
 #include "rules/grade.hpp"
 #include "support/path.hpp"
 #include "support/prose.hpp"
+#include "validate/python_steps.hpp"
 
 namespace imgcheck {
 namespace {
@@ -93,11 +95,39 @@ const Finding* Blame::finding_on(const Program& program) const {
     return error ? error : find_first(findings_, is_on);
 }
 
+const Finding* Blame::finding_behind(const std::vector<Sighting>& sightings) const {
+    return find_first(findings_, [&](const Finding& one) {
+        const ReportedFinding reported{.rule = one.rule,
+                                       .severity = one.severity,
+                                       .message = one.message,
+                                       .library = one.library,
+                                       .libraries = one.libraries,
+                                       .notes = one.notes};
+        return std::ranges::any_of(sightings, [&](const Sighting& sighting) { return explains(reported, sighting); });
+    });
+}
+
+std::string Blame::reason_in_application(const Outcome& outcome, const Program& program) const {
+    const PythonCommand* command = program.role == Role::application ? command_of(scan_.container(), program) : nullptr;
+    if (!command) return {};
+    const std::vector<Sighting> sightings = find_errors(outcome.detail);
+    if (const Finding* finding = finding_behind(sightings); finding && finding->lowered_by) return finding->message;
+    const auto is_of_loader = [](const Sighting& one) { return !one.library.empty() || !one.symbol.empty(); };
+    if (std::ranges::any_of(sightings, is_of_loader) || !prepares_imports(scan_.container().tree, *command)) return {};
+    return "the application's own code prepares its imports, and only `--start` runs that";
+}
+
 bool Blame::add_cause(Outcome& outcome, const Program& program, std::string_view library) const {
     const Strings stems = culprits(outcome, library);
     const Finding* cause = find_first(
         findings_, [&](const Finding& one) { return one.severity == Severity::error && is_about_any(one, stems); });
-    if (!cause && library.empty()) cause = finding_on(program);
+    if (!cause && library.empty()) {
+        // A failure that names a module or a name is not that of any other finding on the program.
+        const std::vector<Sighting> sightings = find_errors(outcome.detail);
+        const auto is_of_python = [](const Sighting& one) { return !one.module.empty() || !one.attribute.empty(); };
+        cause = finding_behind(sightings);
+        if (!cause && std::ranges::none_of(sightings, is_of_python)) cause = finding_on(program);
+    }
     if (!cause || cause->severity != Severity::error) return false;
     outcome.detail += "; the image is at fault: " + cause->message;
     return true;
@@ -144,6 +174,7 @@ void Blame::judge(StageResult& stage, const Program& program, std::string_view l
         return;
     }
     stage.tolerated = reason_in_libraries(outcome, program, library);
+    if (stage.tolerated.empty() && stage.name == "load") stage.tolerated = reason_in_application(outcome, program);
     if (stage.tolerated.empty()) stage.tolerated = reason_in_reach(program);
     // A general-purpose image holds extensions that are meant for one generation of GPUs.
     const bool may_be_unused = program.base && scan_.container().start.is_open_ended;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/driver.hpp"
+#include "explain/log.hpp"
 #include "scan/scan.hpp"
 #include "validate/stage.hpp"
 
@@ -20,6 +21,8 @@ public:
     const Finding* error_of_rule(std::initializer_list<std::string_view> rules) const;
     /// The most serious finding on what a program loads or compiles with.
     const Finding* finding_on(const Program& program) const;
+    /// The most serious one that explains any of these errors, or null.
+    const Finding* finding_behind(const std::vector<Sighting>& sightings) const;
 
     /// `library` is the stem of the one that the stage exercises. Otherwise the failure's own words say which it is.
     void judge(StageResult& stage, const Program& program, std::string_view library, bool has_driver) const;
@@ -32,6 +35,7 @@ private:
     /// Whether it has one, and so is not to be tolerated.
     bool add_cause(Outcome& outcome, const Program& program, std::string_view library) const;
     std::string reason_in_libraries(const Outcome& outcome, const Program& program, std::string_view library) const;
+    std::string reason_in_application(const Outcome& outcome, const Program& program) const;
     std::string reason_in_reach(const Program& program) const;
 
     const Scan& scan_;

@@ -3,6 +3,7 @@
 #include "engine/cleanup.hpp"
 #include "frameworks/descriptions.hpp"
 #include "report/codec.hpp"
+#include "shell/marks.hpp"
 #include "source/image_writer.hpp"
 #include "support/interrupt.hpp"
 #include "support/lists.hpp"
@@ -12,35 +13,90 @@
 namespace imgcheck {
 namespace {
 
-constexpr const char* executable_inside = "/.imgcheck";
-constexpr const char* config_inside = "/.imgcheck.toml";
+/// Where imgcheck's own files go. An engine cannot copy to a read-only root, so they then get a volume.
+std::string folder_inside(const ContainerOptions& options) {
+    return options.is_read_only || (options.deployed && options.deployed->is_read_only) ? "/.imgcheck-files" : "";
+}
 
 Strings platform_flags(const ContainerOptions& options) {
     return options.source.platform.empty() ? Strings() : Strings{"--platform", options.source.platform};
 }
 
+/// The flags by which an engine starts an image as its manifest does. Nothing of the host's is mounted.
+Strings deployed_flags(const DeployedContainer& deployed, const Image& image, const Image& unchanged,
+                       const Engine& engine) {
+    Strings flags;
+    for (const auto& [name, value] : image.environment.variables()) {
+        const bool is_same = unchanged.environment.is_set(name) && unchanged.environment.get(name) == value;
+        if (!is_same && name != "NVIDIA_VISIBLE_DEVICES") append(flags, {"--env", name + "=" + value});
+    }
+    if (image.user != unchanged.user) flags.push_back("--user=" + image.user);
+    if (image.working_directory != unchanged.working_directory) flags.push_back("--workdir=" + image.working_directory);
+    for (const std::string& group : image.added_groups) {
+        if (is_known(group)) flags.push_back("--group-add=" + group);
+    }
+    // Docker gives a tmpfs the mode of the folder that it hides.
+    const std::optional<std::uint64_t> user =
+        engine.name() == "docker" ? parse_number(before(image.user, ":")) : std::nullopt;
+    const std::string owner = user ? fmt::format(",uid={}", *user) : "";
+    for (const auto& [target, mount] : deployed.mounts) {
+        // A folder takes the place of what may be written to. One that holds files must not hide the image's.
+        const bool holds_files = !mount.is_empty && (!mount.source.empty() || has(base_name(target).substr(1), "."));
+        if (!mount.is_read_only && !holds_files && !has(target, ":"))
+            flags.push_back(fmt::format("--tmpfs={}:exec,mode=1777{}", target, owner));
+    }
+    return flags;
+}
+
+/// The arguments of the `validate` inside.
+Strings inner_arguments(const Image& image, const ContainerOptions& options) {
+    Strings arguments{"validate", "--format", "json"};
+    const auto is_given = [&](std::string_view flag) {
+        return std::ranges::any_of(options.arguments, [&](const std::string& word) { return word.starts_with(flag); });
+    };
+    Strings command = options.through_entrypoint ? Strings() : image.entrypoint;
+    append(command, image.command);
+    if (!is_given("--entrypoint=")) append(arguments, {"--entrypoint", Json(command).compact()});
+    if (!is_given("--health-check=") && !image.health_checks.empty()) {
+        append(arguments, {"--health-check", Json(image.health_checks.back().command).compact()});
+    }
+    for (const std::string& volume : image.volumes) append(arguments, {"--mount", volume});
+    for (const auto& [target, mount] : options.deployed ? options.deployed->mounts : std::map<std::string, Mount>()) {
+        if (!mount.is_empty) append(arguments, {"--mount", "type=volume,target=" + target});
+    }
+    if (options.requires_gpu) arguments.emplace_back("--require-gpu");
+    if (!options.config.empty() || !options.descriptions.empty()) {
+        append(arguments, {"--config", folder_inside(options) + "/.imgcheck.toml"});
+    }
+    append(arguments, options.arguments);
+    return arguments;
+}
+
 Strings create_arguments(const Engine& engine, const std::string& name, const std::string& image,
                          const ContainerOptions& options, const Strings& gpu_flags) {
-    const Json settings =
-        Json::parse(engine.require({"inspect", "--type", "image", "--format", "{{json .Config}}", "--", image}),
-                    "the image's settings");
-    Strings command = options.through_entrypoint ? Strings() : settings["Entrypoint"].texts();
-    append(command, settings["Cmd"].texts());
+    const Json list = Json::parse(engine.require({"inspect", "--type", "image", "--", image}), "the image's settings");
+    const Json described = list.items().empty() ? Json() : list.items().front();
+    Json settings = described["Config"];
+    // Podman keeps it apart.
+    if (settings["Healthcheck"].is_null()) settings.at("Healthcheck") = described["Healthcheck"];
+    const Image unchanged = configured_image({}, settings);
+    Image started = unchanged;
 
     Strings arguments{"create", "--name", name, "--network", "none", "--no-healthcheck"};
+    if (options.deployed) {
+        options.deployed->apply_to(started);
+        append(arguments, deployed_flags(*options.deployed, started, unchanged, engine));
+    }
+    const std::string folder = folder_inside(options);
+    if (!folder.empty()) append(arguments, {"--read-only", "--volume", folder});
+    if (!folder.empty() && engine.name() == "podman") arguments.emplace_back("--read-only-tmpfs=false");
     append(arguments, platform_flags(options));
     append(arguments, gpu_flags);
     append(arguments, options.engine_arguments);
-    append(arguments, options.through_entrypoint ? Strings{"--", image, executable_inside}
-                                                 : Strings{"--entrypoint", executable_inside, "--", image});
-    append(arguments, {"validate", "--format", "json"});
-    const auto overrides = [](const std::string& argument) { return argument.starts_with("--entrypoint="); };
-    if (std::ranges::none_of(options.arguments, overrides)) {
-        append(arguments, {"--entrypoint", Json(command).compact()});
-    }
-    if (options.requires_gpu) arguments.emplace_back("--require-gpu");
-    if (!options.config.empty() || !options.descriptions.empty()) append(arguments, {"--config", config_inside});
-    append(arguments, options.arguments);
+    const std::string executable = folder + "/.imgcheck";
+    append(arguments, options.through_entrypoint ? Strings{"--", image, executable}
+                                                 : Strings{"--entrypoint", executable, "--", image});
+    append(arguments, inner_arguments(started, options));
     return arguments;
 }
 
@@ -53,11 +109,11 @@ Validation run_container(const Engine& engine, const std::string& image, const C
     const TemporaryDirectory folder;
     const auto copy_in = [&](const std::string& path, std::string_view bytes) {
         write_program(folder.path() + path, bytes);
-        engine.require({"cp", folder.path() + path, name + ":" + path});
+        engine.require({"cp", folder.path() + path, name + ":" + folder_inside(options) + path});
     };
-    copy_in(executable_inside, own_executable());
+    copy_in("/.imgcheck", own_executable());
     if (!options.config.empty() || !options.descriptions.empty()) {
-        copy_in(config_inside, options.config.empty() ? "" : read_file(options.config));
+        copy_in("/.imgcheck.toml", options.config.empty() ? "" : read_file(options.config));
     }
     if (!options.descriptions.empty()) {
         const std::string own = join_path(folder.path(), description_folder);
@@ -65,7 +121,7 @@ Validation run_container(const Engine& engine, const std::string& image, const C
         for (const std::string& path : options.descriptions) {
             write_program(join_path(own, base_name(path)), read_file(path));
         }
-        engine.require({"cp", own, fmt::format("{}:/{}", name, description_folder)});
+        engine.require({"cp", own, fmt::format("{}:{}/{}", name, folder_inside(options), description_folder)});
     }
 
     const auto pass_on = [&](std::string_view line) {
@@ -91,7 +147,7 @@ Validation run_with_gpu(const Engine& engine, const std::string& image, const Co
     } catch (const Interrupted&) {
         throw;
     } catch (const Error& refusal) {
-        if (flags.empty() || !options.requires_gpu) throw;
+        if (flags.empty()) throw;
         Validation validation = run_container(engine, image, options, {});
         for (ReportedStage& stage : validation.stages) {
             if (stage.name != "driver" || stage.status != Status::failed) continue;

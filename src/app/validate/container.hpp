@@ -1,6 +1,6 @@
 #pragma once
 
-#include "source/source.hpp"
+#include "deployment/deployment.hpp"
 #include "validate/stage.hpp"
 
 namespace imgcheck {
@@ -20,6 +20,9 @@ struct ContainerOptions {
     Strings descriptions;
     SourceOptions source;
     StageProgress progress;
+    /// How a manifest starts it, or null.
+    const DeployedContainer* deployed = nullptr;
+    bool is_read_only = false;
 };
 
 /// Starts the image with a copy of this executable in it, and returns the result of `imgcheck validate` there. The

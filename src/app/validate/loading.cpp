@@ -67,7 +67,8 @@ void describe_success(const Container& container, const Run& run, std::size_t wi
     if (with_kernels > 0) loaded.push_back(counted(with_kernels, "file") + " with kernels");
     outcome.detail = "it loads " + listing(loaded);
     if (program.python && program.role == Role::application) {
-        const std::string imports = counted(steps_of(container, program).size(), "module") + " of other packages";
+        const auto count = std::ranges::count(steps_of(container, program), "", &PythonStep::attribute);
+        const std::string imports = counted(static_cast<std::size_t>(count), "module") + " of other packages";
         outcome.detail = loaded.empty() ? "it imports " + imports
                                         : fmt::format("it imports {}, and loads {}", imports, listing(loaded));
     } else if (loaded.empty() && program.cpu_build) {

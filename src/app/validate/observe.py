@@ -201,7 +201,12 @@ def open_any(names: List[str], requester: str) -> None:
 
 def take(step: Job) -> None:
     try:
-        if "module" in step:
+        if step.get("folders"):
+            if not importlib.machinery.PathFinder.find_spec(step["module"], step["folders"]):
+                raise ModuleNotFoundError("No module named {!r}".format(step["module"]))
+        elif step.get("attribute"):
+            exec("from {} import {}".format(step["module"], step["attribute"]), {})
+        elif "module" in step:
             imported(step["module"])
         else:
             open_any(step["files"], step["requester"])

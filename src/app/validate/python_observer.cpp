@@ -22,6 +22,8 @@ Json json_of(const PythonSteps& steps) {
             one.at("requester") = step.requester;
         } else {
             one.at("module") = step.module;
+            one.at("attribute") = step.attribute;
+            one.at("folders") = step.folders;
         }
         list.push(std::move(one));
     }

@@ -1,5 +1,9 @@
 #include "validate/python_steps.hpp"
 
+#include "launchers/python_line.hpp"
+#include "python/module_finder.hpp"
+#include "python/outliner.hpp"
+#include "python/start_steps.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
 
@@ -51,12 +55,29 @@ PythonSteps steps_of_command(const Container& container, const PythonCommand& co
     PythonSteps steps;
     for (auto& [position, step] : ordered) steps.push_back(std::move(step));
     for (const MissingModule& missing : graph.missing) {
-        // A part of the application cannot be looked for without running its package.
-        const std::string top(before(missing.name, "."));
-        const ImportedModule* package = command.module_named(top);
-        const bool is_askable = !package || !is_own(*package);
-        if (missing.is_certain && is_askable && (missing.importer < 0 || is_own(graph.at(missing.importer)))) {
-            steps.push_back({missing.name});
+        if (!missing.is_fatal || missing.name.starts_with('.')) continue;
+        if (missing.importer >= 0 && !is_own(graph.at(missing.importer))) continue;
+        const ImportedModule* package = command.module_named(missing.name.substr(0, missing.name.rfind('.')));
+        PythonStep& step = steps.emplace_back(PythonStep{missing.name});
+        if (package && is_own(*package)) step.folders = {dir_name(package->path)};
+    }
+    const auto add_name = [&](const ImportedModule* source, std::string_view name) {
+        if (source && !is_own(*source) && name != "*")
+            steps.push_back({.module = source->name, .attribute = std::string(name)});
+    };
+    for (const ImportedModule& module : graph.modules) {
+        if (!module.is_certain || !is_own(module)) continue;
+        for (const Step& step : parse_outline(outline_at(container.tree, module.path))) {
+            if (holds_step({step}, Op::exit)) break;
+            for (const std::string& name : step.op == Op::import_from ? words(after(step.text, " ")) : Strings()) {
+                add_name(command.module_named(before(step.text, " ")), before(name, "="));
+            }
+        }
+    }
+    for (const ImportFault& fault : graph.faults) {
+        if (fault.is_fatal && fault.kind == ImportFault::Kind::attribute && fault.source >= 0 &&
+            is_own(graph.at(fault.user))) {
+            add_name(&graph.at(fault.source), fault.name);
         }
     }
     return steps;
@@ -80,7 +101,39 @@ bool is_importable(const Container& container, const Program& program) {
            !container.inventory.imports.of_module(*program.python, program.module).modules.empty();
 }
 
+bool has_step(const Steps& steps, const std::function<bool(const Step&)>& test) {
+    return std::ranges::any_of(steps, [&](const Step& step) { return test(step) || has_step(step.body, test); });
+}
+
 }  // namespace
+
+bool prepares_imports(const FileTree& tree, const PythonCommand& command) {
+    const auto changes_search = [](const Step& step) {
+        return contains(
+            std::array{Op::add_path, Op::hook, Op::supply, Op::change_directory, Op::process, Op::set_attribute},
+            step.op);
+    };
+    const auto imports = [](const Step& step) { return step.op == Op::import || step.op == Op::import_from; };
+    const auto calls_package = [&](const Step& step) {
+        const ImportedModule* owner = command.module_named(before(step.text, "."));
+        return step.op == Op::call && (!owner || !path_in_site(owner->path).empty());
+    };
+    for (const ImportedModule& module : command.imports->modules) {
+        if (!module.is_application || !module.is_attempted) continue;
+        const std::string code =
+            module.path.empty()
+                ? outline_of_source(PythonLine::parse(command.invocation.arguments).target, WatchList({}))
+                : "";
+        const std::string_view outline = code.empty() ? outline_at(tree, module.path) : code;
+        Steps steps = parse_outline(outline);
+        if (!variables_set_in(outline).empty() || has_step(steps, changes_search)) return true;
+        // What the entry does after its last import prepares nothing.
+        while (module.importer < 0 && !steps.empty() && !has_step({steps.back()}, imports)) steps.pop_back();
+        std::erase_if(steps, [&](const Step& step) { return is_function(step.op) && !has_step(step.body, imports); });
+        if (has_step(steps, calls_package)) return true;
+    }
+    return false;
+}
 
 const PythonCommand* command_of(const Container& container, const Program& application) {
     return find_first(container.python_commands, [&](const PythonCommand& command) {

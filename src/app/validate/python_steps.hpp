@@ -19,12 +19,19 @@ struct PythonStep {
     /// The library that would open the files, whose RPATH counts.
     std::string requester;
     Need need = Need::certain;
+    /// A name that is taken from the module.
+    std::string attribute;
+    /// If there are any, the module is a part of the application. It is looked for in these, and not run.
+    Strings folders;
 };
 
 using PythonSteps = std::vector<PythonStep>;
 
 /// The command that an application stands for, or null.
 const PythonCommand* command_of(const Container& container, const Program& application);
+
+/// Whether the application's own code does more than import before its last import. An import may rely on that.
+bool prepares_imports(const FileTree& tree, const PythonCommand& command);
 
 /// For an application, the modules of other packages that its own code imports, in order. That code is not run.
 PythonSteps steps_of(const Container& container, const Program& program);

@@ -47,10 +47,13 @@ public:
     Validator(const Scan& scan, const ValidateOptions& options)
         : scan_(scan),
           container_(scan.container()),
+          options_(options),
           progress_(options.progress),
           probe_(options.time_limit),
           blame_(scan),
           driver_(check_driver(container_, probe_, blame_, options.requires_gpu)),
+          // Loading could make the folders that a read-only start must do without.
+          start_(container_.image.read_only_mount_of("/").empty() ? std::nullopt : start()),
           loading_(container_, blame_, driver_, options.time_limit, progress_) {}
 
     std::vector<StageResult> run() {
@@ -68,10 +71,18 @@ public:
             append(stages_, check_host(scan_, driver_, blame_));
         }
         for (int device = 0; device < std::ssize(driver_.gpus); ++device) check_device(device);
+        if (!start_) start_ = start();
+        if (start_) add(*start_);
         return std::move(stages_);
     }
 
 private:
+    std::optional<StageResult> start() const {
+        if (!options_.start) return std::nullopt;
+        progress_("the start of the command");
+        return check_start(container_, blame_, *options_.start, !driver_.gpus.empty(), options_.requires_gpu);
+    }
+
     /// `run` is the program on whose behalf it was done, or null.
     void add(StageResult stage, const Run* run = nullptr, std::string_view library = {}) {
         if (run) blame_.judge(stage, run->program, library, driver_.is_real);
@@ -187,10 +198,12 @@ private:
 
     const Scan& scan_;
     const Container& container_;
+    const ValidateOptions& options_;
     StageProgress progress_;
     Probe probe_;
     Blame blame_;
     DriverCheck driver_;
+    std::optional<StageResult> start_;
     Loading loading_;
     std::vector<StageResult> stages_;
     std::vector<LoadedSet> sets_;

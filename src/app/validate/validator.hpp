@@ -1,7 +1,7 @@
 #pragma once
 
 #include "scan/scan.hpp"
-#include "validate/stage.hpp"
+#include "validate/start_check.hpp"
 
 namespace imgcheck {
 
@@ -10,6 +10,8 @@ struct ValidateOptions {
     /// For each stage.
     std::chrono::seconds time_limit{300};
     StageProgress progress;
+    /// Without these, the application is not run.
+    std::optional<StartOptions> start;
 };
 
 /// Runs every stage where imgcheck itself runs. `scan` is of this same filesystem.

@@ -82,7 +82,7 @@ Unknowns unknowns_of(const Container& container) {
                  "why {} stops when it is given no variables or mounts: it was followed as if it went on", script),
              // A manifest gives all that the script will get.
              .hides_application = circumstances.is_start_given && circumstances.unread_variables.empty(),
-             .settled_by = "`imgcheck validate --through-entrypoint` runs the script"});
+             .settled_by = run_the_script});
     }
     for (const PythonCommand& command : container.python_commands) {
         Unknowns own = command.imports->unknowns;

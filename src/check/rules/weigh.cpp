@@ -160,8 +160,7 @@ std::optional<Unknown> unknown_among(const Violation& violation) {
     if (violation.impact != Impact::failure || violation.conditions.size() != 1) return std::nullopt;
     const auto& [kind, subject] = violation.conditions.front();
     if (kind == Condition::Kind::if_branch_runs) {
-        return Unknown{.unless = fmt::format("{} takes another way", subject),
-                       .settled_by = "`imgcheck validate --through-entrypoint` runs the script"};
+        return Unknown{.unless = fmt::format("{} takes another way", subject), .settled_by = run_the_script};
     }
     if (kind != Condition::Kind::unless_started) return std::nullopt;
     return Unknown{.unless = "the container is started " + subject,

@@ -20,10 +20,7 @@ Image with_overrides(Image image, const ScanOptions& options) {
     if (options.user) image.user = *options.user;
     if (options.is_read_only) image.read_only_mounts["/"] = true;
     if (options.entrypoint) {
-        const Json list = Json::try_parse(*options.entrypoint).value_or(Json());
-        const std::optional<Strings> command = list.is_array() ? list.texts() : split_command(*options.entrypoint);
-        if (!command) fail("--entrypoint has a quote that is not closed");
-        image.entrypoint = *command;
+        image.entrypoint = command_in(*options.entrypoint, "--entrypoint");
         image.command.clear();
         image.has_config = true;
     }
@@ -110,6 +107,13 @@ Scan::Scan(Subject subject, const DeployedContainer* as)
       pools(std::move(subject.pools)),
       variant{image, inventory, settings, binder_, image.environment, image.tree},
       analysis(analyze(variant)) {}
+
+Strings command_in(const std::string& text, std::string_view flag) {
+    const Json list = Json::try_parse(text).value_or(Json());
+    const std::optional<Strings> command = list.is_array() ? list.texts() : split_command(text);
+    if (!command) fail("{} has a quote that is not closed", flag);
+    return *command;
+}
 
 std::string shown_target(const std::string& target) {
     return holds_credentials(target) ? "(a target with credentials)" : target;

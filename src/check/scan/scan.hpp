@@ -61,6 +61,9 @@ public:
     const Container& container() const { return *analysis.container; }
 };
 
+/// The value of a flag: words with a shell's quotes, or a JSON array.
+Strings command_in(const std::string& text, std::string_view flag);
+
 /// The target as a report may name it.
 std::string shown_target(const std::string& target);
 

@@ -22,23 +22,6 @@ std::string architecture_of_programs(const FileTree& tree) {
     return "amd64";
 }
 
-/// `settings` is the `config` member of a configuration.
-Image configured_image(const Target& target, const Json& settings) {
-    Image image{.target = target,
-                .has_config = true,
-                .environment = Environment(settings["Env"].texts()),
-                .entrypoint = settings["Entrypoint"].texts(),
-                .command = settings["Cmd"].texts(),
-                .working_directory = settings["WorkingDir"].text().empty() ? "/" : settings["WorkingDir"].text(),
-                .user = settings["User"].text(),
-                .health_checks = HealthCheck::of_docker(settings["Healthcheck"]["Test"].texts())};
-    for (const auto& [path, unused] : settings["Volumes"].members()) {
-        image.volumes.push_back(path);
-        image.read_only_mounts[fold_path(path)] = false;
-    }
-    return image;
-}
-
 Image with_files(Image image, DirectoryFacts read) {
     image.tree.apply(read.facts);
     if (!read.unreadable.empty()) {
@@ -70,6 +53,22 @@ Image load_directory_tree(const Target& target, const SourceOptions& options) {
 }
 
 }  // namespace
+
+Image configured_image(const Target& target, const Json& settings) {
+    Image image{.target = target,
+                .has_config = true,
+                .environment = Environment(settings["Env"].texts()),
+                .entrypoint = settings["Entrypoint"].texts(),
+                .command = settings["Cmd"].texts(),
+                .working_directory = settings["WorkingDir"].text().empty() ? "/" : settings["WorkingDir"].text(),
+                .user = settings["User"].text(),
+                .health_checks = HealthCheck::of_docker(settings["Healthcheck"]["Test"].texts())};
+    for (const auto& [path, unused] : settings["Volumes"].members()) {
+        image.volumes.push_back(path);
+        image.read_only_mounts[fold_path(path)] = false;
+    }
+    return image;
+}
 
 std::vector<HealthCheck> HealthCheck::of_docker(const Strings& test) {
     if (test.size() < 2 || !test.front().starts_with("CMD")) return {};

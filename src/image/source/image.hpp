@@ -70,6 +70,9 @@ struct Image {
     std::string describe_layer(int layer) const;
 };
 
+/// One with no files. `settings` is the `config` member of a configuration.
+Image configured_image(const Target& target, const Json& settings);
+
 /// Reads and verifies the layers in parallel, and merges them.
 Image load_image(ImageSource& source, const SourceOptions& options);
 /// The same for any target. Failures name it.

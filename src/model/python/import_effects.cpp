@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t most_replaced = 256;
 constexpr std::size_t most_unknowns = 200;
-constexpr const char* put_it_in_the_image = "put the module into the image, or start the container once to see";
+constexpr const char* put_it_in_the_image = "put the module into the image, or see with `imgcheck validate --start`";
 
 bool is_effect(Op op) {
     return op == Op::hook || op == Op::process || op == Op::write || op == Op::add_path || op == Op::change_directory;

@@ -131,7 +131,7 @@ void ImportRun::list_missing(Absence& absence, bool follows_exit, MissingIndex& 
                                .is_within_process = true,
                                .is_routine = true,
                                .unless = title_of(*exiting_) + " exits before that",
-                               .settled_by = "install the module, or start the container once to see"});
+                               .settled_by = "install the module, or see with `imgcheck validate --start`"});
 }
 
 void ImportRun::list_absences(const Reached& all, const Reached& certain,

@@ -151,7 +151,7 @@ std::string absolute_path(const Process& process, const std::string& path);
 /// The same for a path that may start with an unknown part, which then stands for any directory.
 std::string possible_path(const Process& process, const std::string& path);
 /// What settles an unknown of a script.
-constexpr const char* run_the_script = "`imgcheck validate --through-entrypoint` runs the script";
+constexpr const char* run_the_script = "`imgcheck validate --start` runs the script";
 /// Whether NVIDIA's runtime adds a program of this name to a container.
 bool is_runtime_program(std::string_view name);
 
