@@ -77,6 +77,20 @@ def engines():
     shutil.rmtree(folder, ignore_errors=True)
 
 
+@pytest.fixture(scope="session")
+def python_root(tmp_path_factory):
+    from real_python import make_root  # it imports this module
+
+    return make_root(tmp_path_factory.mktemp("python") / "root")
+
+
+@pytest.fixture
+def root(python_root, tmp_path):
+    """A root directory of the test's own, with a real Python."""
+    run("cp", "-al", python_root, tmp_path / "root")
+    return tmp_path / "root"
+
+
 @pytest.fixture(params=["podman", "docker"])
 def engine(request, engines):
     return request.param

@@ -118,6 +118,15 @@ EXAMPLES = {
     "unrunnable-command": Example(
         "The start script was saved with Windows line endings.", script("#!/bin/sh\r\nexec /app/server\r\n"),
         "It is saved with LF line endings.", script("#!/bin/sh\nexec /app/server\n")),
+    "container-refused": Example(
+        "A pod has `runAsNonRoot`, and the image has no USER.", lambda: s.in_pod(s.server(), securityContext={"runAsNonRoot": True}),
+        "The image has `USER 1000`.", as_user, ("--deployment", "pod.yaml")),
+    "broken-script": Example(
+        "The start script adds to a variable that the image does not set.", script("#!/bin/sh -eu\nexport PYTHONPATH=/app:$PYTHONPATH\nexec /app/server\n"),
+        "It allows for that.", script("#!/bin/sh -eu\nexport PYTHONPATH=/app:${PYTHONPATH:-}\nexec /app/server\n")),
+    "unwritable-directory": Example(
+        "The image runs `uv run` as a user that has no home.", lambda: as_user(s.server()).add("/tmp", Owned(None, 0o1777)).program("/usr/bin/uv").starts("uv", "run", "/app/server"),
+        "The cache is moved to /tmp.", setting(UV_CACHE_DIR="/tmp/uv")),
     "broken-venv": Example(
         "A virtual environment was copied from a stage whose Python was in /usr/local/bin.",
         lambda: s.torch().link("/opt/venv/bin/python", "/usr/local/bin/python3.11").starts("/opt/venv/bin/python"),

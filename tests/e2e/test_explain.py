@@ -28,6 +28,13 @@ MESSAGES = [
     ('docker: Error response from daemon: could not select device driver "" with capabilities', "container-toolkit"),
     ("torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 20.00 MiB", "gpu-memory"),
     ("E cuda_dnn.cc:9261] Unable to register cuDNN factory: Attempting to register factory", "tensorflow-noise"),
+    ("error: Failed to initialize cache at `/.cache/uv`", "unwritable-directory"),
+    ("PermissionError: [Errno 13] Permission denied: '/.triton'", "unwritable-directory"),
+    ("OSError: [Errno 30] Read-only file system: '/home/x'", "unwritable-directory"),
+    ("RuntimeError: cannot cache function 'f': no locator available for file '/app/k.py'", "unwritable-directory"),
+    ("exec /opt/venv/bin/python: permission denied", "permission-denied"),
+    ("/start.sh: 2: set: Illegal option -o pipefail", "broken-script"),
+    ("CondaError: Run 'conda init' before 'conda activate'", "broken-script"),
     ("/usr/bin/env: 'bash\\r': No such file or directory", "unrunnable-command"),
 ]  # fmt: skip
 

@@ -7,10 +7,19 @@ import pytest
 import scenes as s
 import snapshots
 from kit import SCRATCH, SITE, SYSTEM, Image, elf, imgcheck, scan, verdicts
+from rule_examples import EXAMPLES
 from scenes import CUDA, NSIGHT
 from test_start import START_CASES
 
 WHEEL_CUDNN = f"{SITE}/nvidia/cudnn/lib"
+
+
+def example_cases(rule, severity):
+    example = EXAMPLES[rule]
+    return [
+        (rule, severity, "broken", example.make, *example.flags),
+        (rule, None, "mended", lambda: example.mend(example.make()), *example.flags),
+    ]
 
 
 def old_nvjitlink():
@@ -372,6 +381,11 @@ CASES = [
     ("driver-too-old", None, "at the floor", s.torch, "--driver", "525", "--gpu", "H100"),
     ("hidden-by-mount", "warning", "over the environment", s.torch, "--mount", "/opt/venv"),
     ("hidden-by-mount", None, "beside it", s.torch, "--mount", "/opt/models"),
+    *example_cases("missing-name", "error"),
+    *example_cases("import-raises", "error"),
+    *example_cases("unmet-requirement", "warning"),
+    *example_cases("container-refused", "error"),
+    *example_cases("unwritable-directory", "error"),
     ("no-gpu-request", "warning", "forgotten", lambda: s.in_pod(s.torch(), gpus=None), "--deployment", "pod.yaml"),
     ("no-gpu-request", None, "none wanted", lambda: s.in_pod(s.torch(), gpus=0), "--deployment", "pod.yaml"),
     ("no-matching-pool", "warning", "another gpu", lambda: s.in_pod(s.torch(), spec=s.on_gpu("NVIDIA-L4")), "--deployment", "pod.yaml", "--hosts", "gpus.csv"),

@@ -23,6 +23,11 @@ def through(script):
     return s.entrypoint(base("/app/server"), script)
 
 
+def with_conda(script):
+    image = through(script).program("/usr/bin/conda", main="return 1;").add("/opt/conda/envs/app/conda-meta/history")
+    return image.add("/opt/conda/etc/profile.d/conda.sh", "conda() { :; }\n")
+
+
 def with_broken_helper(script):
     return through(script).program("/usr/bin/helper", needs=["libgone.so.1"])
 
@@ -98,6 +103,22 @@ START_CASES = [
     ("unrunnable-command", None, lambda: base("sh", "-c", "/run.sh").add("/run.sh", "exit 0\n")),
     ("unrunnable-command", None, lambda: base("sh", "/run.sh").add("/run.sh", Owned(SCRIPT, 0o644))),
     ("unrunnable-command", None, lambda: through("chmod +x /app/server").add("/app/server", Owned(SCRIPT, 0o644))),
+    ("unrunnable-command", "error", lambda: base("sh", "/run.sh").add("/run.sh", "if :; then\r\n:\r\nfi\r\n")),
+    ("unrunnable-command", "error", lambda: base("sh", "/run.sh").add("/run.sh", "exec /app/server\r\n")),
+    ("unrunnable-command", "warning", lambda: base("sh", "/run.sh").add("/run.sh", "exec /app/server --name x\r\n")),
+    ("unrunnable-command", "error", lambda: base("sh", "/app/server")),
+    ("unrunnable-command", None, lambda: base("sh", "/run.sh").add("/run.sh", "# a comment\r\nexec /app/server\n")),
+    ("missing-command", "error", lambda: through(". /opt/venv/bin/activate")),
+    ("missing-command", "warning", lambda: through(". /secrets/env.sh")),
+    ("broken-script", "error", lambda: through("if false; then list=(a b); fi")),
+    ("broken-script", "error", lambda: through("set -u\nexport PYTHONPATH=/app:$PYTHONPATH")),
+    ("broken-script", "error", lambda: through("").starts("--port", "80")),
+    ("broken-script", "error", lambda: with_conda("conda activate app || exit 1")),
+    ("broken-script", "warning", lambda: with_conda("conda activate app")),
+    ("broken-script", "warning", lambda: through("set -u\necho $HF_TOKEN")),
+    ("broken-script", None, lambda: through("set -u\nexport PYTHONPATH=/app:${PYTHONPATH:-}")),
+    ("broken-script", None, lambda: through("if false; then echo ${list[0]}; fi")),
+    ("broken-script", None, lambda: with_conda(". /opt/conda/etc/profile.d/conda.sh\nconda activate app || exit 1")),
     ("broken-venv", "error", lambda: venv("/usr/local/bin/python3.11")),
     ("broken-venv", "error", lambda: venv("/gone", command="/app/run").add("/app/run", "#!/opt/venv/bin/python\n")),
     ("broken-venv", "warning", lambda: venv("/gone", command="python").link("/usr/bin/python", "python3.11")),

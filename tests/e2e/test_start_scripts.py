@@ -1,4 +1,5 @@
-"""Seeded start scripts call one broken helper. A scan gives an error if, and only if, the real shell then fails.
+"""Seeded start scripts call one broken helper, or have lines that a shell may refuse.
+A scan gives an error if, and only if, the real shell then fails.
 
 START_SEEDS=2000 tries more of them.
 """
@@ -70,4 +71,58 @@ def test_a_broken_helper_is_an_error_where_it_ends_the_script(seed, tmp_path):
     has_error = any(severity == "error" for severity, _ in verdicts(scan(image.write())))
     assert has_error != really_starts(image, tmp_path / "root")
     # Thousands of seeds would fill the disk.
+    shutil.rmtree(tmp_path)
+
+
+# Each is taken by one of the shells, by both or by neither.
+LINES = [
+    "set -o pipefail",
+    "set -E",
+    "list=(a b)",
+    "function note() { :; }",
+    "my-note() { :; }",
+    "read -r x <<< a",
+    "x=abc; echo ${x/b/c}",
+    "x=abc; echo ${x:1} ${x%c}",
+    "x=abc; echo ${x#a} ${#x}",
+    "for ((i = 0; i < 2; i++)); do :; done",
+    "trap : SIGTERM",
+    "trap : TERM EXIT",
+    "echo $PYTHONPATH",
+    "echo ${PYTHONPATH:+x} ${CPATH-} $@",
+    "PYTHONPATH=/app",
+    ". /opt/venv/bin/activate",
+    "if hash absent 2> /dev/null; then absent; fi",
+    "hash helper",
+    "shopt -s expand_aliases 2> /dev/null || true\nalias tool=helper\ntool",
+    "alias other=helper\nother",
+]
+BASH_LINES = [
+    "note() { helper; }; export -f note; bash -ec note",
+    "secret() { helper; }; bash -ec secret",
+    "pushd /app; cd /usr; popd; usr/bin/helper",
+    "pushd /app; usr/bin/helper; popd",
+    "exec {lock}> /tmp/lock",
+    "add() { local -n list=$1; list=/app:$list; }; add PATH; server",
+    "shopt -s nocasematch; case RUN in run) ;; *) absent ;; esac",
+]
+PLACES = ["{}", "{}", "{}", "if true; then\n{}\nfi", "if false; then\n{}\nfi", "(\n{}\n)", "step() {{\n{}\n}}\nstep"]
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("seed", range(int(os.environ.get("START_SEEDS", "120"))))
+def test_a_line_that_the_shell_refuses_is_an_error(seed, tmp_path):
+    chance = random.Random(seed)
+    shell = chance.choice(["sh", "bash"])
+    lines = chance.sample(LINES + BASH_LINES * (shell == "bash"), 2)
+    # An alias holds only from the next whole command on.
+    lines = [line if "alias" in line else chance.choice(PLACES).format(line) for line in lines]
+    text = "\n".join([f"#!/usr/bin/{shell}", chance.choice(["set -e", "set -eu"]), *lines, 'exec "$@"', ""])
+    print(text)
+    image = Image(["/usr/bin/dash", "/usr/bin/bash"]).link("/usr/bin/sh", "dash").add("/dev/null")
+    image.add("/entry.sh", text).program("/usr/bin/helper").program("/app/server")
+    image.settings["Entrypoint"] = ["/entry.sh"]
+    image.starts(*chance.choice([["/app/server"]] * 9 + [["--port", "80"]]))
+    found = [severity for severity, _ in verdicts(scan(image.write()))]
+    assert ("error" in found) != really_starts(image, tmp_path / "root"), found
     shutil.rmtree(tmp_path)

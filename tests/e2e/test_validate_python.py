@@ -1,43 +1,14 @@
 """`validate` with this machine's real Python, and real CuPy, NumPy and NVRTC. The driver is the stand-in."""
 
-import importlib.metadata
 import json
-import re
-import shutil
-import sys
-import sysconfig
 from pathlib import Path
 
 import pytest
 import scenes as s
-from kit import IMGCHECK, SYSTEM, Image, elf, run
-from test_validate import with_stand_in
+from kit import SYSTEM, Image, elf, run
+from real_python import SITE, inside, install
 
 pytestmark = pytest.mark.root
-SITE = f"/opt/venv/lib/python{sysconfig.get_python_version()}/site-packages"
-
-
-@pytest.fixture(scope="module")
-def base(tmp_path_factory):
-    interpreter = Path(sys.executable).resolve()
-    library = Path(sysconfig.get_path("stdlib"))
-    image = with_stand_in(Image()).add("/imgcheck", Path(IMGCHECK).read_bytes()).add("/proc", None)
-    image.add(str(interpreter), interpreter.read_bytes()).link("/opt/venv/bin/python", str(interpreter))
-    image.add("/opt/venv/pyvenv.cfg", f"home = {interpreter.parent}\n").add(SITE, None)
-    needed = re.findall(r"=> (/\S+)", run("ldd", interpreter, *library.glob("lib-dynload/*.so")).stdout)
-    for path in {*needed, *(f"{SYSTEM}/{name}" for name in ("librt.so.1", "libpthread.so.0", "libz.so.1"))}:
-        image.add(f"{SYSTEM}/{Path(path).name}", Path(path).read_bytes())
-    root = image.unpack(tmp_path_factory.mktemp("python") / "root")
-    shutil.copytree(
-        library, f"{root}{library}", ignore=shutil.ignore_patterns("site-packages", "test", "config-*", "*.opt-*")
-    )
-    return root
-
-
-@pytest.fixture
-def root(base, tmp_path):
-    run("cp", "-al", base, tmp_path / "root")
-    return tmp_path / "root"
 
 
 def validate(root, image, *flags, source=None):
@@ -65,11 +36,7 @@ def gpu_package(name, source=None, image=None, **options):
 
 
 def test_real_cupy_loads_what_the_scan_predicts(root):
-    for name in ("cupy-cuda13x", "cuda-pathfinder", "numpy", "nvidia-cuda-nvrtc"):
-        for file in importlib.metadata.files(name):
-            if not str(file).startswith("..") and ".alt." not in file.name and file.locate().exists():
-                Path(f"{root}{SITE}/{file}").parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(file.locate(), f"{root}{SITE}/{file}")
+    install(root, "cupy-cuda13x", "cuda-pathfinder", "numpy", "nvidia-cuda-nvrtc")
     _, stages = validate(root, Image(), source="import numpy\nimport cupy")
     assert stages["load", "main.py"]["status"] == "passed", stages["load", "main.py"]
     cupy = stages["load", "CuPy 14.2.0"]
@@ -197,3 +164,30 @@ def test_two_packages_of_one_distribution_are_told_apart(root):
     s.wheel(image, "both", "1.0", [f"{name}/libkernels.so" for name in ("left", "right")], site=SITE)
     _, stages = validate(root, image)
     assert [stages["load", f"both 1.0 ({name})"]["status"] for name in ("left", "right")] == ["passed", "passed"]
+
+
+@pytest.mark.parametrize(
+    ("main", "library", "status"),
+    [
+        ("import os\nos.environ['MODE'] = '1'\nimport lib", "import os\nos.environ['MODE']", 0),
+        ("import os\nimport lib\nprint(os.getcwd())", "import os\nos.environ['MODE']", 1),
+        ("import sys\nsys.path.insert(0, '/app/vendor')\nimport lib", "import helper", 0),
+        ("import lib\nlib.setup()\nimport lib.models", "import os\ndef setup(): os.environ['READY'] = '1'", 0),
+        ("import lib.models\nlib.setup()", "def setup(): pass", 1),
+        ("from lib import gone", "globals()['here'] = 1", 1),
+        ("from lib import here", "globals()['here'] = 1", 0),
+        ("import lib\nimport vendor.gone", "", 1),
+    ],
+)
+def test_the_load_stage_fails_only_what_the_application_would(root, main, library, status):
+    image = package("lib", library).add(f"{SITE}/lib/models.py", "import os\nos.environ['READY']")
+    image.add("/app/vendor/__init__.py").add("/app/vendor/helper.py")
+    assert validate(root, image, source=main)[0] == status
+    assert min(inside(root, "python", "/app/main.py").returncode, 1) == status
+
+
+def test_a_missing_module_is_not_put_down_to_another_finding_on_the_package(root):
+    source = "exec('import typing_extensions')\nimport ctypes\nctypes.CDLL(__path__[0] + '/libkernels.so')"
+    _, stages = validate(root, gpu_package("fast", source, needs=["libgone.so.1"]), source="import fast")
+    assert "typing_extensions" in stages["load", "main.py"]["detail"]
+    assert "libgone" not in stages["load", "main.py"]["detail"]
