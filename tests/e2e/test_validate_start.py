@@ -27,7 +27,7 @@ CASES = [
     ("raise AssertionError('Torch not compiled with CUDA enabled')", "failed", "imgcheck explain cpu-build"),
     ("raise RuntimeError('No CUDA GPUs are available')", "skipped", "it wanted a GPU"),
     (CONNECTS + "sys.exit(3)", "skipped", "it wanted the network"),
-    (CONNECTS + "int('x')", "failed", "ValueError"),
+    (CONNECTS + "pass\nint('x')", "failed", "ValueError"),
     ("import socket\nsocket.create_connection(('127.0.0.1', 6379))", "skipped", "a service on localhost"),
     ("import os\nos.environ['MODEL']", "skipped", "the variable MODEL"),
     ("{}['MODEL']", "failed", "KeyError"),

@@ -35,15 +35,15 @@ Strings deployed_flags(const DeployedContainer& deployed, const Image& image, co
     for (const std::string& group : image.added_groups) {
         if (is_known(group)) flags.push_back("--group-add=" + group);
     }
-    // Docker gives a tmpfs the mode of the folder that it hides.
-    const std::optional<std::uint64_t> user =
-        engine.name() == "docker" ? parse_number(before(image.user, ":")) : std::nullopt;
-    const std::string owner = user ? fmt::format(",uid={}", *user) : "";
+    // runc gives a tmpfs the mode of the folder that it hides, so the user must own it.
+    const std::optional<std::uint64_t> user = parse_number(before(image.user, ":"));
     for (const auto& [target, mount] : deployed.mounts) {
         // A folder takes the place of what may be written to. One that holds files must not hide the image's.
         const bool holds_files = !mount.is_empty && (!mount.source.empty() || has(base_name(target).substr(1), "."));
-        if (!mount.is_read_only && !holds_files && !has(target, ":"))
-            flags.push_back(fmt::format("--tmpfs={}:exec,mode=1777{}", target, owner));
+        if (mount.is_read_only || holds_files || target.find_first_of(":,") != std::string::npos) continue;
+        flags.push_back(engine.name() == "podman"
+                            ? fmt::format("--mount=type=tmpfs,destination={},U=true,notmpcopyup", target)
+                            : fmt::format("--tmpfs={}:exec,mode=1777,uid={}", target, user.value_or(0)));
     }
     return flags;
 }

@@ -150,10 +150,7 @@ std::optional<Want> want_behind(const Death& death, const Container& container) 
         is_one_of(error.exception, {"NameError", "SyntaxError", "KeyError", "FileNotFoundError"}) ||
         has(error.quote, "has no attribute");
     if (is_of_files) return std::nullopt;
-    // A mistake in the handler of a failure is a mistake all the same.
-    const bool is_mistake_alone =
-        is_own_mistake(error) && !says_any(error.quote, "connect|download|offline|model|tokenizer");
-    if (connected && !is_mistake_alone &&
+    if (connected &&
         says_any(said, "connect|resol|network|unreachable|offline|timed out|download|name or service|urlopen"))
         return network;
     if (since_gpu != SIZE_MAX && !is_of_names &&
