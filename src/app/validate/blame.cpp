@@ -103,7 +103,11 @@ const Finding* Blame::finding_behind(const std::vector<Sighting>& sightings) con
                                        .library = one.library,
                                        .libraries = one.libraries,
                                        .notes = one.notes};
-        return std::ranges::any_of(sightings, [&](const Sighting& sighting) { return explains(reported, sighting); });
+        // A warning about something that may happen explains only an error that names that very thing.
+        const bool is_sure = one.severity == Severity::error || one.lowered_by;
+        return std::ranges::any_of(sightings, [&](const Sighting& sighting) {
+            return explains(reported, sighting) && (is_sure || !sighting.subject().empty());
+        });
     });
 }
 
