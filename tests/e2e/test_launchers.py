@@ -58,7 +58,10 @@ CASES = [
 def with_launchers(python_root, tmp_path_factory):
     root = tmp_path_factory.mktemp("launchers") / "root"
     run("cp", "-al", python_root, root)
-    install(root, *with_requirements("tzdata", "gunicorn", "uvicorn", "celery", "flask", "fastapi", "fastapi-cli", "supervisor"))
+    install(
+        root,
+        *with_requirements("tzdata", "gunicorn", "uvicorn", "celery", "flask", "fastapi", "fastapi-cli", "supervisor"),
+    )
     return root
 
 

@@ -12,9 +12,9 @@ MAIN = ("python", "main.py")
 PLAIN = "kept = 1\n"
 RAISES = "    raise AttributeError(name)\n"
 BY_TABLE = f"TABLE = {{'kept': 1}}\ndef __getattr__(name):\n    if name in TABLE:\n        return TABLE[name]\n{RAISES}"
-REMAKES = """import sys, types
+REMAKES = """import sys
 def remake(name, names):
-    made = sys.modules[name] = types.SimpleNamespace(__spec__=None, **names)
+    made = sys.modules[name] = type(name, (), names)
 """
 BY_HELPER = """import importlib, sys
 def attach(package, submodules, names):
@@ -105,6 +105,9 @@ def test_a_use_that_cannot_fail_is_silent(use):
         ("passed", BY_HELPER.replace("kept", "wanted").replace("inner", "whole")),
         ("passed", REMAKES + "remake(__name__, {'wanted': 1})\n"),
         ("failed", REMAKES + "print(__name__)\n"),
+        ("passed", "def lazy(*_):\n    return [], len\n__all__, __getattr__ = lazy(__name__, ['.whole.wanted'])\n"),
+        ("passed", "import sys\ndef fill(**names):\n    sys._getframe(1).f_globals.update(names)\nfill(wanted=1)\n"),
+        ("passed", "import sys\nsys.path.append(wanted := '/opt')\n"),
         ("failed", "from .inner import *\n"),
         ("failed", "def helper():\n    wanted = 1\n"),
         ("failed", "class Holder:\n    wanted = 1\n"),

@@ -60,6 +60,7 @@ void ImportRun::note_hooks(Module& module, const Steps& steps, bool is_later) {
             if (step.text.empty()) module.sure_hints.push_back(&hint);
         }
         if (step.op == Op::open) module.is_open = true;
+        if (step.op == Op::remakes_modules) module.remakes_modules = !finder_.is_standard(module.found.path);
         if (step.op == Op::listed) module.listing = step.text;
         if (step.op == Op::exports && step.text == "?") module.has_all_exports = false;
         if (step.op == Op::set_attribute && step.text.ends_with('*')) {

@@ -145,7 +145,9 @@ void ImportRun::raise_step(Frame& frame, const Step& step) {
 /// Where `setattr(np, name, …)` and its like lead.
 void ImportRun::note_opened_modules() {
     for (const auto& [setter, target] : wild_assignments_) {
-        if (target == "*") opened_packages_.emplace(before(setter->name, "."));
+        if (target == "*" || (target == ".*" && !has(setter->name, ".")))
+            opened_packages_.emplace(before(setter->name, "."));
+        if (target == ".*") continue;
         const std::string_view head = before(target, ".");
         const auto binding = setter->names.find(head);
         std::string name = binding != setter->names.end() && binding->second.module ? binding->second.module->name
@@ -210,15 +212,6 @@ bool ImportRun::stars_lack_name(Module& module, const Steps& steps, std::string_
     });
 }
 
-bool ImportRun::is_remade(const Module& module, const Steps& steps) {
-    const auto remakes = [](const Module* owner) { return owner && holds_step(owner->steps, Op::remakes_modules); };
-    return std::ranges::any_of(steps, [&](const Step& step) {
-        if (step.op != Op::gives_name) return !is_function(step.op) && is_remade(module, step.body);
-        const auto callee = module.names.find(before(step.text, "."));
-        return callee != module.names.end() && (remakes(callee->second.module) || remakes(callee->second.home));
-    });
-}
-
 bool ImportRun::lacks_name(Module& module, std::string_view name, int depth) {
     if (module.found.kind != FoundModule::Kind::source || module.is_open || module.is_unread || module.is_replaceable ||
         module.was_stopped) {
@@ -232,7 +225,7 @@ bool ImportRun::lacks_name(Module& module, std::string_view name, int depth) {
         return false;
     }
     // A name that it exports and does not bind comes in some way that was not seen.
-    if (module.listing.empty() && (contains(module.exports, name) || is_remade(module, module.steps))) return false;
+    if (module.listing.empty() && contains(module.exports, name)) return false;
     // Without this, Python would not start, so the files are not those of a whole library.
     if (finder_.is_standard(module.found.path) && !tree_.exists(python_.standard_library.front() + "/encodings")) {
         return false;

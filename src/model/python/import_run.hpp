@@ -129,6 +129,7 @@ private:
         std::string_view listing;
         Steps stub;
         bool is_open = false;
+        bool remakes_modules = false;
         bool has_all_exports = true;
         Truth is_main = Truth::no;
         bool is_application = false;
@@ -249,8 +250,6 @@ private:
     void suspect(Frame& frame, ImportFault fault, Exceptions raised, Module* source);
     /// Whether the module cannot have the name, going by all the code that was reached.
     bool lacks_name(Module& module, std::string_view name, int depth = 0);
-    /// Whether it passes its name to a function that may put another module in its place, as Celery's does.
-    static bool is_remade(const Module& module, const Steps& steps);
     bool stars_lack_name(Module& module, const Steps& steps, std::string_view name, int depth);
     bool may_answer_for(Module& module, std::string_view name);
     bool is_defined_beneath(const std::string& folder, std::string_view name);

@@ -77,7 +77,10 @@ private:
 
     void add_strings(Tokens tokens) {
         for (const std::string_view token : tokens) {
-            if (const auto name = string_value(token); name && is_variable_name(*name)) names_.insert(*name);
+            // A table may say `.home.name`.
+            const auto text = string_value(token);
+            const std::string_view name = text && text->starts_with('.') ? last_part(*text) : text.value_or("");
+            if (is_variable_name(name)) names_.insert(name);
         }
     }
 

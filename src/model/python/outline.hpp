@@ -32,13 +32,11 @@ enum class Op : char {
     use = 'u',
     annotation = 'y',
     /// NAME, which is assigned to as an attribute of something. `a.b.*` if any attribute of `a.b` may be, and `*` if
-    /// any of some module of this package.
+    /// any of some module of this package. `.*` if any of a module that it imports by a computed name.
     set_attribute = 'e',
     /// The module may have names that its outline does not bind.
     open = 'x',
-    /// A dotted NAME that is called with `__name__`, as the module runs.
-    gives_name = ':',
-    /// Some function of the module can replace or fill a module whose name it is given.
+    /// Some function of the module may replace or fill its caller's module, or one that it is given.
     remakes_modules = '&',
     /// It also answers for names on demand, and only for some: one of `listings`, then the `short_hash` of each.
     listed = 'l',

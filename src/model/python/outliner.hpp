@@ -97,6 +97,8 @@ private:
     void namespace_call(Tokens tokens, std::size_t name);
     void literal_loop(const SourceLine& header);
     void listed_folder();
+    /// How it gets at other modules than those that it imports.
+    void reached_modules();
     void close_names();
 
     bool is_followed() const { return scope_ <= Scope::function; }

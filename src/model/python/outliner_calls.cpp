@@ -115,7 +115,6 @@ void Outliner::call(Tokens tokens, std::size_t name, bool marked_only) {
     }
     if (effect_call(dotted, arguments)) return;
     if (marked_only || is_method) return;
-    if (scope_ == Scope::module && contains(arguments, "__name__")) emit(Op::gives_name, dotted);
     if (scope_ == Scope::module && is_one_of(dotted, {"exec", "globals", "locals", "vars"})) return emit(Op::forget);
     const bool is_awaited =
         (name > 0 && tokens[name - 1] == "await") ||

@@ -150,6 +150,8 @@ void Outliner::namespace_call(Tokens tokens, std::size_t name) {
         const bool is_some_module =
             owner.ends_with(".modules") || has(source_, fmt::format(" {} = sys.modules", owner));
         // Code that runs later and walks over modules patches names that they have, unless it asks for its caller's.
+        const bool is_imported = has(source_, fmt::format(" {} = importlib.import_module(", owner));
+        if (is_imported) return emit(Op::set_attribute, ".*");
         const bool adds = is_some_module && (is_followed() || has(source_, "__module__]") || has(source_, "f_globals"));
         if (adds && !contains(arguments[0], "__name__")) emit(Op::set_attribute, "*");
         return;
@@ -224,6 +226,20 @@ void Outliner::listed_folder() {
     if (lists_folder) emit(Op::exports, text);
 }
 
+void Outliner::reached_modules() {
+    bool remakes = has(source_, "f_globals") || has(source_, "setattr(mod");
+    for (std::string_view rest = after(source_, "sys.modules["); !rest.empty(); rest = after(rest, "sys.modules[")) {
+        const std::string_view key = before(rest.substr(0, 80), "]");
+        const std::string_view sequel = trim(rest.substr(0, 80).substr(key.size()), "] ");
+        const std::optional<std::string_view> literal = key.empty() ? std::nullopt : string_value(key);
+        // A function that is given the module may do anything to it.
+        if (literal && consists_of(*literal, ".") && sequel.starts_with(')'))
+            emit(Op::set_attribute, fmt::format("{}.*", *literal));
+        remakes = remakes || (!literal && (sequel.starts_with("= ") || sequel.starts_with(".__dict__")));
+    }
+    if (remakes) emit(Op::remakes_modules);
+}
+
 void Outliner::close_names() {
     const bool reaches_itself = has(source_, "modules[__name__]") || has(source_, "modules.get(__name__");
     if (has_getattr_ || reaches_itself) {
@@ -232,12 +248,7 @@ void Outliner::close_names() {
         is_open_ = is_open_ || !listing;
     }
     if (is_open_) emit(Op::open);
-    for (std::string_view rest = after(source_, "sys.modules["); !rest.empty(); rest = after(rest, "sys.modules[")) {
-        const std::string_view sequel = trim(after(rest.substr(0, 80), "]"));
-        if (!is_name_char(rest.front()) || (!sequel.starts_with("= ") && !sequel.starts_with(".__dict__"))) continue;
-        emit(Op::remakes_modules);
-        break;
-    }
+    reached_modules();
     if (has_exports_ && count_of(source_, "__all__") != literal_exports_) emit(Op::exports, "?");
 }
 

@@ -31,7 +31,8 @@ void Outliner::statement(const SourceLine& line) {
     if (line.text.starts_with('"') || line.text.starts_with('\'') || line.text == "pass") return;
     if (scope_ == Scope::function && has(line.text, "yield")) is_generator_ = true;
     if (lasting_statement(line)) return;
-    if (line.first_word == "__all__" && scope_ == Scope::module) return exports_statement(tokens_of(line.text));
+    if (line.first_word == "__all__" && scope_ == Scope::module && !line.text.starts_with("__all__,"))
+        return exports_statement(tokens_of(line.text));
 
     attribute_assignment(line);
     if (scope_ == Scope::class_body) class_statement(line);
@@ -47,6 +48,8 @@ void Outliner::statement(const SourceLine& line) {
     if (!is_whole && scope_ == Scope::module && !contains(tokens, "=") && tokens.size() > 1 && tokens[1] != "(") {
         bind_names(tokens);
     }
+    // A call that is too long to follow, and is given the module.
+    if (!is_whole && scope_ == Scope::module && tokens.size() > 2 && tokens[2] == "__name__") is_open_ = true;
     if (line.first_word == "raise" && tokens.size() == 2) emit(Op::exit);
     if (line.first_word == "return" && scope_ == Scope::function) {
         emit(Op::leave);
@@ -76,6 +79,7 @@ bool Outliner::lasting_statement(const SourceLine& line) {
     } else if ((word == "sys" || word == "_sys") &&
                matches_any({".path*", ".meta_path*", ".modules*"}, line.text.substr(word.size(), 12))) {
         attribute_assignment(line);
+        if (scope_ == Scope::module && has(line.text, ":=")) is_open_ = true;
         system_statement(tokens_of(line.text));
     } else {
         return false;
@@ -96,6 +100,9 @@ void Outliner::import_statement(Tokens tokens) {
         text += *token;
     }
     if (text == "__future__" && contains(tokens, "annotations")) postpones_annotations_ = true;
+    for (const std::string_view name : text == "__future__" ? Tokens(keyword + 1, tokens.end()) : Tokens()) {
+        if (is_variable_name(name)) bind(name);
+    }
     if (is_from && (text.empty() || text == "__future__")) return;
     Tokens items(keyword + 1, tokens.end());
     if (items.size() > 2 && items.front() == "(") items = items.subspan(1, items.size() - 2);
