@@ -7,6 +7,7 @@
 #include "fix/outputs.hpp"
 #include "scan/chosen_fix.hpp"
 #include "source/image_writer.hpp"
+#include "start/programs.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
 
@@ -31,7 +32,8 @@ void activate_for_scan(const std::string& prefix, ScanOptions& options) {
     if (!path_exists(join_path(prefix, "conda-meta"))) {
         fail("{} is not a conda environment: it has no conda-meta", prefix);
     }
-    options.entrypoint = Json(Strings{"/bin/sh", "-c", "conda activate \"$1\"", "sh", prefix}).compact();
+    const std::string script = fmt::format("{}; conda activate \"$1\"", conda_hook_command);
+    options.entrypoint = Json(Strings{"/bin/sh", "-c", script, "sh", prefix}).compact();
 }
 
 DockerfileFix edit_dockerfile(const Arguments& arguments, const DockerfileChoice& choice, const Image& image,
