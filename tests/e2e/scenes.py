@@ -35,7 +35,7 @@ def cudnn(image, folder, version):
 
 def python(image, prefix="/opt/venv"):
     image.program("/usr/bin/python3.11").link(f"{prefix}/bin/python", "/usr/bin/python3.11")
-    return image.add(f"{prefix}/pyvenv.cfg", "home = /usr/bin\n").starts("python")
+    return image.add(f"{prefix}/pyvenv.cfg", "home = /usr/bin\ninclude-system-site-packages = false\n").starts("python")
 
 
 def wheel(image, name, version, files=(), requires=(), site=SITE):

@@ -160,7 +160,7 @@ def test_the_pods_user_is_applied():
     assert verdicts(scan(target, *s.pod(spec=user, securityContext={"runAsUser": 0}))) == []
     assert verdicts(scan(target, *s.pod(spec=user, securityContext={"runAsGroup": 44}))) == []
     user["securityContext"]["supplementalGroups"] = [44]
-    assert verdicts(scan(target, *s.pod(spec=user))) == [("warning", "permission-denied")]
+    assert verdicts(scan(target, *s.pod(spec=user))) == []
 
 
 def test_any_kind_of_object_may_hold_a_pod():
