@@ -47,7 +47,7 @@ function(add_folder path)
 endfunction()
 
 add_folder(base/support ${JSON_LIBRARY} ${C_LIBRARIES} Threads::Threads)
-add_folder(base/binary)
+add_folder(base/binary ${C_LIBRARIES})
 add_folder(base/engine)
 add_folder(base/registry ${URL_LIBRARY})
 add_folder(image/dockerfile)

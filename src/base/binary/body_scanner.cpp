@@ -1,7 +1,10 @@
 // `.nv_fatbin` is a run of containers, each a 16-byte header and a chain of entries: one cubin or PTX text for one
-// architecture. An entry's header gives its target and size, so nothing is decompressed. In a stream the section table
-// comes too late to locate them, so containers are recognised by their magic and checked against it afterwards.
+// architecture. An entry's header gives its target and size, so only the smallest cubins are looked into. In a stream
+// the section table comes too late to locate them, so containers are recognised by their magic and checked against it
+// afterwards.
 #include "binary/body_scanner.hpp"
+
+#include <zstd.h>
 
 #include <algorithm>
 #include <utility>
@@ -37,6 +40,29 @@ constexpr std::uint64_t exact_arch_flag = 0x100000;
 constexpr std::uint64_t family_flag = 0x200000;
 constexpr std::uint64_t zstd_flag = 0x8000;
 constexpr std::string_view compiler_banner = "Cuda compilation tools, release ";
+
+/// One without a function takes 0.5 to 2 KB.
+constexpr std::size_t largest_empty_cubin = 2560;
+
+/// A cubin has a section `.text.NAME` for each function. LZ4 leaves a word as it is where it first occurs.
+bool is_empty_cubin(std::string_view payload, bool is_zstd) {
+    std::array<char, largest_empty_cubin> buffer;  // NOLINT(*-member-init)
+    if (is_zstd) {
+        const std::size_t frame = ZSTD_findFrameCompressedSize(payload.data(), payload.size());
+        if (ZSTD_isError(frame) != 0 || ZSTD_getFrameContentSize(payload.data(), frame) > buffer.size()) return false;
+        const std::size_t size = ZSTD_decompress(buffer.data(), buffer.size(), payload.data(), frame);
+        payload = {buffer.data(), ZSTD_isError(size) != 0 ? 0 : size};
+    }
+    return has(payload, ".shstrtab") && !has(payload, "text.");
+}
+
+/// Its strings are worth reading even from a file whose body is otherwise left alone.
+bool has_to_do_with_cuda(const ElfFacts& facts) {
+    const auto is_nvidias = [](const std::string& name) {
+        return matches_any({"libcu[bdfs]*", "libcurand*", "libnv*", "libnccl*"}, name);
+    };
+    return !is_nvidias(facts.soname) && (!facts.device_code.empty() || std::ranges::any_of(facts.needed, is_nvidias));
+}
 
 constexpr std::size_t search_block = 128;
 
@@ -97,9 +123,10 @@ void scan_ranges(const File& file, const std::vector<ByteRange>& ranges, BodySca
 void BodyScanner::start_at(std::uint64_t offset) {
     position_ = offset;
     container_end_ = 0;
-    cubin_end_ = 0;
+    sample_.reset();
     pending_.clear();
-    name_overlap_.clear();
+    // A section's first string follows no other.
+    name_overlap_.assign(offset == 0 ? 0 : 1, '\0');
 }
 
 void BodyScanner::feed(std::uint64_t offset, std::string_view bytes) {
@@ -115,16 +142,18 @@ void BodyScanner::consume(std::uint64_t offset, std::string_view bytes) {
     pending_.clear();
     while (position_ < offset + bytes.size()) {
         const std::string_view rest = bytes.substr(position_ - offset);
+        if (sample_) {
+            read_sample(rest);
+            continue;
+        }
         if (rest.size() < (in_fat_binary() ? sizeof(EntryHeader) : container_header_size)) {
             pending_ = rest;
             return;
         }
-        if (cubin_end_ != 0) {
-            read_cubin_start(rest.substr(0, sizeof(EntryHeader)));
-        } else if (in_fat_binary()) {
+        if (in_fat_binary()) {
             read_entry(rest);
         } else if (const std::size_t gap = find_container(rest); gap > 0) {
-            if (find_names_) search_names(position_, rest.substr(0, gap));
+            search_names(position_, rest.substr(0, gap));
             position_ += gap;
         } else {
             container_start_ = position_;
@@ -143,37 +172,65 @@ void BodyScanner::read_entry(std::string_view header) {
         return;
     }
     position_ += entry.header_size + entry.payload_size;
-    if ((entry.kind != ptx_kind && entry.kind != cubin_kind) || code_by_container_.size() >= most_records) return;
+    if ((entry.kind != ptx_kind && entry.kind != cubin_kind) || containers_.size() >= most_records) return;
     DeviceCode code{.is_ptx = entry.kind == ptx_kind, .arch = static_cast<std::uint16_t>(entry.arch)};
     if (entry.flags & exact_arch_flag) code.suffix = 'a';
     if (entry.flags & family_flag) code.suffix = 'f';
     if (code.is_ptx) code.ptx_version = static_cast<std::uint16_t>(entry.major * 10 + entry.minor);
-    auto& targets = code_by_container_[container_start_];
-    if (targets.size() < 256) add_unique(targets, code);
+    FatBinary& container = containers_[container_start_];
+    if (container.targets.size() < 256) add_unique(container.targets, code);
     if (code.is_ptx || entry.major != 1) return;
     // The minor is the cubin's ABI. CUDA 12.8 brought ABI 8 for sm_100 and later, and CUDA 13 uses it for every GPU.
+    const bool is_zstd = (entry.flags & zstd_flag) != 0;
     if (entry.minor >= 8 && entry.arch < 100) note_toolkit(130);
-    if (entry.minor != 7) return;
-    if (entry.flags & zstd_flag) {
-        note_toolkit(120);
-    } else if (entry.payload_size >= sizeof(EntryHeader) && !toolkit_by_container_.contains(container_start_)) {
-        cubin_end_ = std::exchange(position_, position_ - entry.payload_size);
-    }
+    if (entry.minor == 7 && is_zstd) note_toolkit(120);
+    const bool names_toolkit = entry.minor == 7 && !is_zstd && container.toolkit == 0;
+    const bool is_small = entry.payload_size <= largest_empty_cubin;
+    if (entry.payload_size < sizeof entry || (!names_toolkit && !is_small)) return;
+    sample_ = {code, is_zstd, names_toolkit, is_small ? entry.payload_size : sizeof entry, position_};
+    position_ -= entry.payload_size;
 }
 
-// In ABI 7, e_version is the toolkit. It follows e_machine, and LZ4 leaves both as they are: nothing earlier repeats
-// them.
-void BodyScanner::read_cubin_start(std::string_view start) {
+void BodyScanner::read_sample(std::string_view rest) {
+    if (!sample_) return;
+    const std::string_view more = rest.substr(0, sample_->size - sample_->bytes.size());
+    const std::string_view bytes = sample_->bytes.append(more);
+    position_ += more.size();
+    if (bytes.size() < sample_->size) return;
+    std::vector<DeviceCode>& empty_cubins = containers_[container_start_].empty_cubins;
+    if (position_ == sample_->cubin_end && empty_cubins.size() < 256 && is_empty_cubin(bytes, sample_->is_zstd)) {
+        empty_cubins.push_back(sample_->target);
+    }
+    // In ABI 7, e_version is the toolkit. It follows e_machine, and LZ4 leaves both as they are: nothing earlier
+    // repeats them.
     constexpr std::string_view cuda_machine{"\0\xbe\0", 3};
-    const std::string_view version = after(start, cuda_machine);
+    const std::string_view version = after(bytes.substr(0, sizeof(EntryHeader)), cuda_machine);
     const std::uint16_t toolkit = version.empty() ? 0 : static_cast<unsigned char>(version.front());
-    if (toolkit >= 80 && toolkit < 130) note_toolkit(toolkit);
-    position_ = std::exchange(cubin_end_, 0);
+    const bool is_stated = sample_->names_toolkit && toolkit >= 80 && toolkit < 130;
+    position_ = sample_->cubin_end;
+    sample_.reset();
+    if (is_stated) note_toolkit(toolkit);
 }
 
 void BodyScanner::note_toolkit(std::uint16_t toolkit) {
-    std::uint16_t& known = toolkit_by_container_[container_start_];
+    std::uint16_t& known = containers_[container_start_].toolkit;
     known = std::max(known, toolkit);
+}
+
+std::map<std::uint64_t, std::vector<DeviceCode>> BodyScanner::fat_binaries(
+    const std::optional<std::vector<ByteRange>>& sections) const {
+    std::map<std::uint64_t, std::vector<DeviceCode>> all;
+    std::map<std::uint64_t, std::vector<DeviceCode>> with_kernels;
+    for (const auto& [offset, container] : containers_) {
+        if (!lies_in(sections, offset)) continue;
+        std::vector<DeviceCode> targets = all[offset] = container.targets;
+        std::erase_if(targets,
+                      [&empty = container.empty_cubins](const DeviceCode& one) { return contains(empty, one); });
+        // PTX comes from the same source as the cubins beside it.
+        const bool is_empty = !container.empty_cubins.empty() && std::ranges::all_of(targets, &DeviceCode::is_ptx);
+        if (!is_empty) with_kernels[offset] = std::move(targets);
+    }
+    return with_kernels.empty() ? all : with_kernels;
 }
 
 /// `at` is the dot in "release 12.8, V12.8.93".
@@ -199,6 +256,8 @@ void BodyScanner::note_numpy_marks(std::uint64_t start, std::string_view text, s
 
 void BodyScanner::search_names(std::uint64_t offset, std::string_view bytes) {
     const auto search = [this](std::uint64_t start, std::string_view text) {
+        function_names_.search(start, text);
+        if (!find_names_) return;
         constexpr std::uint64_t largest_dash = 256 << 10;
         const std::string_view early = text.substr(0, largest_dash - std::min(start, largest_dash));
         if (const std::size_t at = early.find(pipefail_mark); at != std::string_view::npos) {
@@ -226,13 +285,13 @@ void BodyScanner::search_names(std::uint64_t offset, std::string_view bytes) {
 
 void BodyScanner::finish(const ElfLayout& layout, ElfFacts& facts) const {
     facts.toolkit = compiler_release_;
-    if (code_by_container_.empty() && names_by_offset_.empty()) return;
-    const auto fat_binaries = fat_binary_sections(layout);
-    for (const auto& [offset, targets] : code_by_container_) {
-        if (lies_in(fat_binaries, offset)) append(facts.device_code, targets);
-    }
-    for (const auto& [offset, toolkit] : toolkit_by_container_) {
-        if (compiler_release_ == 0 && lies_in(fat_binaries, offset)) facts.toolkit = std::max(facts.toolkit, toolkit);
+    if (containers_.empty() && names_by_offset_.empty() && function_names_.empty()) return;
+    const auto sections = fat_binary_sections(layout);
+    for (const auto& [offset, targets] : fat_binaries(sections)) append(facts.device_code, targets);
+    for (const auto& [offset, container] : containers_) {
+        if (compiler_release_ == 0 && lies_in(sections, offset)) {
+            facts.toolkit = std::max(facts.toolkit, container.toolkit);
+        }
     }
     std::ranges::sort(facts.device_code);
     facts.device_code.erase(std::ranges::unique(facts.device_code).begin(), facts.device_code.end());
@@ -241,6 +300,9 @@ void BodyScanner::finish(const ElfLayout& layout, ElfFacts& facts) const {
         Strings& names = name.starts_with("lib") ? facts.named_libraries : facts.named_modules;
         if (lies_in(strings, offset) && names.size() < 256) add_unique(names, name);
     }
+    if (!find_names_ && !has_to_do_with_cuda(facts)) return;
+    facts.looked_up_libraries =
+        function_names_.libraries(facts, [&](std::uint64_t offset) { return lies_in(strings, offset); });
 }
 
 ElfFacts read_elf_file(const File& file, bool find_names) {
@@ -248,12 +310,13 @@ ElfFacts read_elf_file(const File& file, bool find_names) {
     ElfFacts facts = parse_elf(source).facts;
     if (!facts.has_dynamic_section || !facts.defect.empty()) return facts;
     const ElfLayout layout(source);
-    std::vector<ByteRange> ranges = fat_binary_sections(layout).value_or(std::vector<ByteRange>{{0, source.size()}});
-    if (find_names) append(ranges, string_sections(layout).value_or(std::vector<ByteRange>()));
-
     BodyScanner scanner(find_names);
-    scan_ranges(file, ranges, scanner);
-    scanner.finish(layout, facts);
+    scan_ranges(file, fat_binary_sections(layout).value_or(std::vector<ByteRange>{{0, source.size()}}), scanner);
+    if (!find_names) scanner.finish(layout, facts);
+    if (find_names || has_to_do_with_cuda(facts)) {
+        scan_ranges(file, string_sections(layout).value_or(std::vector<ByteRange>()), scanner);
+        scanner.finish(layout, facts);
+    }
     return facts;
 }
 
@@ -263,7 +326,7 @@ std::map<std::uint64_t, std::vector<DeviceCode>> read_fat_binaries(const File& f
     // Those in `__nv_relfatbin` are yet to be linked.
     const auto linked = ElfLayout(source).sections({".nv_fatbin"});
     scan_ranges(file, linked.value_or(std::vector<ByteRange>{{0, source.size()}}), scanner);
-    return scanner.fat_binaries();
+    return scanner.fat_binaries(linked);
 }
 
 }  // namespace imgcheck

@@ -110,6 +110,9 @@ struct ElfFacts {
     Strings named_libraries;
     /// Likewise `numpy_marks` and `pipefail_mark`.
     Strings named_modules;
+    /// The stems of the libraries whose functions it looks up by name: "cudnn". Those files are searched for them, and
+    /// any that has to do with CUDA.
+    Strings looked_up_libraries;
 
     bool is_program() const;
     bool is_from_host() const { return !export_patterns.empty(); }

@@ -30,7 +30,7 @@ void fields(Codec& codec, ElfFacts& elf) {
           elf.has_dynamic_section, elf.is_pie, elf.binds_now, elf.no_default_libraries, elf.no_dlopen,
           elf.needs_executable_stack, elf.interpreter, elf.soname, elf.needed, elf.rpath, elf.runpath, elf.versions,
           elf.imports, elf.import_names, elf.exports, elf.device_code, elf.named_libraries, elf.named_modules,
-          elf.toolkit, elf.compat_branches);
+          elf.looked_up_libraries, elf.toolkit, elf.compat_branches);
 }
 
 template <typename Codec>
