@@ -115,6 +115,7 @@ void scan_ranges(const File& file, const std::vector<ByteRange>& ranges, BodySca
             chunk =
                 scanner.position() > offset + buffer.size() ? smallest : std::min<std::uint64_t>(chunk * 4, 1 << 18);
         }
+        scanner.end_range();
     }
 }
 
@@ -127,6 +128,10 @@ void BodyScanner::start_at(std::uint64_t offset) {
     pending_.clear();
     // A section's first string follows no other.
     name_overlap_.assign(offset == 0 ? 0 : 1, '\0');
+}
+
+void BodyScanner::end_range() {
+    if (!in_fat_binary()) search_names(position_, pending_);
 }
 
 void BodyScanner::feed(std::uint64_t offset, std::string_view bytes) {

@@ -19,6 +19,8 @@ public:
     void start_at(std::uint64_t offset);
     /// `offset` must not lie beyond position().
     void feed(std::uint64_t offset, std::string_view bytes);
+    /// Searches the last bytes that were fed, which are too few to start a fat binary.
+    void end_range();
 
     /// Stores what was found in the right sections, or all of it if the file has no section table.
     void finish(const ElfLayout& layout, ElfFacts& facts) const;
