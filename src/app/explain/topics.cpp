@@ -39,7 +39,25 @@ For Podman, run `nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`, and do 
 )",
          {"could not select device driver", "unknown or invalid runtime name: nvidia", "unresolvable CDI devices",
           "no runtime for \"nvidia\" is configured", "failed to discover GPU vendor from CDI",
-          "nvidia-container-cli: initialization error: load library failed: libnvidia-ml.so.1"}},
+          "nvidia-container-cli: initialization error: load library failed: libnvidia-ml.so.1",
+          "invoking the NVIDIA Container Runtime Hook directly"}},
+        {"container-hook",
+         Topic::Kind::host,
+         "NVIDIA's hook failed as it prepared the container",
+         R"(
+The hook runs on the host before any program of the image, so another image would fail in the same way. The end of its
+message says which part of the host is at fault.
+
+After `initialization error`, `detection error` or `rpc error`, the driver does not answer: run `nvidia-smi` on the
+host, and turn on `nvidia-persistenced` if it is slow. WSL has no adapters under WSL 1, or without NVIDIA's driver for
+Windows. A failure with cgroups or BPF under a rootless engine wants `no-cgroups = true` in
+/etc/nvidia-container-runtime/config.toml, and `ldcache error` wants the right path of `ldconfig` there. An unknown device
+is a GPU that was asked for and that this host lacks.
+)",
+         {"nvidia-container-cli*: initialization error", "nvidia-container-cli*: detection error",
+          "nvidia-container-cli*: device error", "nvidia-container-cli*: container error",
+          "nvidia-container-cli*: ldcache error", "nvidia-container-cli*: mount error: failed to add device rules",
+          "WSL environment detected but no adapters were found", "nvidia-persistenced/socket: no such device"}},
     };
 }
 
@@ -59,6 +77,19 @@ Run `nvidia-smi` on the host, outside any container. If it fails there too, rebo
           "CUDA unknown error", "CUDA_ERROR_UNKNOWN", "system not yet initialized", "CUDA_ERROR_SYSTEM_NOT_READY",
           "error 802", "error 999"},
          {"baked-driver", "compat-driver"}},
+        {"illegal-instruction",
+         Topic::Kind::host,
+         "a program uses an instruction that the host's processor lacks",
+         R"(
+The signal SIGILL, or the exit status 132, comes from the processor and not from the GPU. A library was compiled for
+AVX, AVX2 or AVX-512 and the host has none, or a virtual machine or an emulator hides them. Building with `-march=native`,
+as llama.cpp does unless GGML_NATIVE is off, fits the image to the machine that built it.
+
+Compare the flags in /proc/cpuinfo on both machines. Build for a fixed level, such as `-march=x86-64-v3`, or give the
+virtual machine the host's processor type. `python -X faulthandler` shows which import dies.
+)",
+         {"Illegal instruction", "SIGILL", "exited with code 132", "exit code: 132", "exit code 132", "exit status 132",
+          "Exited (132)", "non-zero code: 132"}},
         {"gpu-access-lost",
          Topic::Kind::host,
          "a running container has lost its GPUs",
