@@ -36,6 +36,8 @@ struct LoadedObject {
     bool unloaded = false;
     /// For each of `elf->needed`, the object that serves it, or -1.
     std::vector<int> needed;
+    /// Of the attempts that rely on it, the one with most at stake. A preload that may fail often comes before that.
+    int weightiest_attempt = 0;
 };
 
 constexpr std::string_view executable_stack_refusal = "cannot enable executable stack as shared object requires";

@@ -58,7 +58,8 @@ public:
         // What libraries open by themselves comes at first use, after all that the program loads.
         for (std::size_t i = 0; follower && i < result_.objects.size(); ++i) {
             if (result_.objects[i].unloaded) continue;
-            for (const Load& load : follower(result_.objects[i], result_.load_of(result_.objects[i].attempt))) {
+            for (const Load& load :
+                 follower(result_.objects[i], result_.load_of(result_.objects[i].weightiest_attempt))) {
                 open(load);
             }
         }
@@ -110,7 +111,7 @@ private:
 
     int add_object(LoadedObject loaded) {
         const int index = static_cast<int>(result_.objects.size());
-        loaded.attempt = attempt();
+        loaded.attempt = loaded.weightiest_attempt = attempt();
         names_.try_emplace(loaded.path, index);
         if (!result_.is_musl) names_.try_emplace(loaded.elf->soname, index);
         if (result_.is_musl && !has(loaded.name, "/")) names_.try_emplace(base_name(loaded.path), index);
@@ -249,6 +250,10 @@ private:
         const std::vector<int> scope = map_dependencies({root});
         if (link(first_object, first_problem, scope, load.lazy)) {
             for (const int index : load.global ? scope : std::vector<int>()) add_unique(global_scope_, index);
+            for (const int index : scope) {
+                int& weightiest = object(index).weightiest_attempt;
+                if (load.weight < result_.load_of(weightiest).weight) weightiest = attempt();
+            }
             return true;
         }
         for (std::size_t i = first_object; i < result_.objects.size(); ++i) result_.objects[i].unloaded = true;

@@ -64,6 +64,13 @@ std::uint16_t machine_of_architecture(std::string_view architecture) {
     return architecture == "ppc64le" ? EM_PPC64 : EM_X86_64;
 }
 
+std::string_view processor_of(const ElfFacts& elf) {
+    for (const char* architecture : {"amd64", "arm64", "ppc64le"}) {
+        if (machine_of_architecture(architecture) == elf.machine) return architecture;
+    }
+    return "another processor";
+}
+
 Strings default_directories(const FileTree& tree, std::uint16_t machine) {
     static const std::map<std::uint16_t, std::string> triplets{{EM_X86_64, "x86_64-linux-gnu"},
                                                                {EM_AARCH64, "aarch64-linux-gnu"},

@@ -29,5 +29,7 @@ TextKinds loader_text_kinds();
 
 /// The ELF machine for an OCI architecture.
 std::uint16_t machine_of_architecture(std::string_view architecture);
+/// "arm64", or "another processor".
+std::string_view processor_of(const ElfFacts& elf);
 
 }  // namespace imgcheck

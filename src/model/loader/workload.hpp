@@ -33,6 +33,10 @@ struct Load {
     bool is_guessed = false;
     /// The Python modules that lead to it.
     Strings imported_through;
+    /// Completes "it fails if …", where the program may never make the call.
+    std::string only_if;
+    /// The variable whose value picked these names over the usual ones.
+    std::string chosen_by;
 };
 
 /// What the interpreter that imports an extension module supplies to it.
