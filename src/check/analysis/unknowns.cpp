@@ -66,14 +66,14 @@ Unknowns unknowns_of(const Container& container) {
     Unknowns unknowns = container.image.unknowns;
     add_mounts(container, unknowns);
     append(unknowns, circumstances.unknowns());
-    if (!circumstances.architectures.empty()) {
-        const std::string& wanted = circumstances.architectures.front();
-        unknowns.push_back({.what = fmt::format("whether the image is also built for {}", wanted),
+    if (!circumstances.architectures.empty() || contains(container.image.listed_architectures, "arm64")) {
+        const std::string wanted = circumstances.architectures.empty() ? "arm64" : circumstances.architectures.front();
+        unknowns.push_back({.what = fmt::format("the image's build for {}, if it has one", wanted),
                             .effect = Unknown::Effect::adds,
                             .variables = {image_architecture},
                             .is_routine = true,
                             .unless = "its name also stands for such a build",
-                            .settled_by = fmt::format("scan the build for {}", wanted)});
+                            .settled_by = fmt::format("scan that build, with `--platform linux/{}`", wanted)});
     }
     append(unknowns, container.start.unknowns);
     if (const std::string& script = container.start.stopping_script; !script.empty()) {

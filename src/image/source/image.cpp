@@ -90,6 +90,7 @@ std::string Image::read_only_mount_of(const std::string& path) const {
 Image load_image(ImageSource& source, const SourceOptions& options) {
     Image image = configured_image(source.target, source.config["config"]);
     image.architecture = source.config["architecture"].text();
+    image.listed_architectures = source.architectures;
     image.layers = source.layers;
     image.history = read_history(source.config);
     if (source.merged) {

@@ -36,6 +36,8 @@ struct Image {
     Target target;
     /// As OCI names it: "amd64".
     std::string architecture;
+    /// Of all the builds that its name stands for, if it came from an index.
+    Strings listed_architectures;
     /// False for a root directory or a scan from inside, whose ENTRYPOINT and later ENV lines are unknown.
     bool has_config = false;
     Environment environment;

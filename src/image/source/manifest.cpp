@@ -46,6 +46,9 @@ void read_image_manifest(ImageSource& source, Json manifest, const std::string& 
 
 void read_chosen(ImageSource& source, const IndexWalk& walk, const std::string& platform) {
     const Candidate& chosen = choose_image(walk.candidates(), source.target, platform);
+    for (const Candidate& one : walk.candidates()) {
+        if (one.name == chosen.name) add_unique(source.architectures, one.platform.architecture);
+    }
     Json manifest = chosen.manifest;
     if (manifest.is_null()) {
         manifest = Json::parse(source.blobs->read_manifest(descriptor_of(chosen.entry)), "the manifest");

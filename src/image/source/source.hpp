@@ -56,6 +56,8 @@ struct ImageSource {
     Json config;
     /// Null for a Docker archive.
     Json manifest;
+    /// Of all the builds that its index lists.
+    Strings architectures;
     std::vector<Descriptor> layers;
     std::unique_ptr<BlobStore> blobs;
     /// In place of layers and blobs, where an engine showed only their sum.
