@@ -97,6 +97,11 @@ const Component* component_of_symbol(std::string_view symbol) {
     });
 }
 
+const Component* component_of_wheel(std::string_view name) {
+    const std::string folder = replace_all(before(name, "-cu1"), "-", "_");
+    return find_first(components, [&](const Component& one) { return one.wheel == folder || one.stem == folder; });
+}
+
 bool is_cuda_library(std::string_view library) { return component_of(library) || is_driver_library(library); }
 
 std::string soname_in(std::string_view stem, const Version& cuda) {

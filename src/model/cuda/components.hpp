@@ -34,6 +34,8 @@ std::string library_suffix(std::string_view name);
 /// Null for a library that is not NVIDIA's. The driver's are not components.
 const Component* component_of(std::string_view library);
 const Component* component_of_symbol(std::string_view symbol);
+/// By a wheel's name less `nvidia-`, such as "cuda-runtime-cu12", or by the library's own stem.
+const Component* component_of_wheel(std::string_view name);
 /// A component or a part of the driver.
 bool is_cuda_library(std::string_view library);
 

@@ -15,6 +15,7 @@ const std::map<std::string, std::string, std::less<>> feature_descriptions{
     {feature::multi_gpu, "communication between GPUs"},
     {feature::multi_node, "fast networking between nodes"},
     {feature::math, "the functions that use it"},
+    {feature::convolution, "every model with a convolution"},
     {feature::training, "training and recurrent layers"},
     {feature::video, "decoding and encoding video on the GPU"},
 };
@@ -92,7 +93,7 @@ private:
 }  // namespace
 
 const Strings& feature::all() {
-    static const Strings names{profiling, jit, tensorrt, multi_gpu, multi_node, math, training, video};
+    static const Strings names{profiling, jit, tensorrt, multi_gpu, multi_node, math, convolution, training, video};
     return names;
 }
 

@@ -13,6 +13,7 @@ constexpr const char* tensorrt = "tensorrt";
 constexpr const char* multi_gpu = "multi-gpu";
 constexpr const char* multi_node = "multi-node";
 constexpr const char* math = "math";
+constexpr const char* convolution = "convolution";
 constexpr const char* training = "training";
 constexpr const char* video = "video";
 

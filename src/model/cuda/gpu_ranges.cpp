@@ -1,5 +1,7 @@
 #include "cuda/gpu_ranges.hpp"
 
+#include <map>
+
 #include "support/error.hpp"
 #include "support/lists.hpp"
 
@@ -14,9 +16,12 @@ const FirstReleases first_cudnn{{80, {8}}, {90, {8, 6}}, {100, {9}}};
 // cuBLAS 11.11 is that of CUDA 11.8.
 const FirstReleases first_cublas{{80, {11}}, {90, {11, 11}}, {100, {12, 8}}, {110, {13}}, {120, {12, 8}}};
 const FirstReleases first_tensorrt{{80, {7, 1}},    {86, {7, 2}},   {89, {8, 5}},   {100, {10, 8}},
-                                   {103, {10, 13}}, {120, {10, 8}}, {121, {10, 13}}};
+                                   {103, {10, 14}}, {120, {10, 8}}, {121, {10, 14}}};
+// 0.4.26 to 0.4.30 write PTX for sm_90a on any later GPU, which ptxas refuses. This is the first that is known to work.
+const FirstReleases first_jax{{100, {0, 4, 38}}};
 
 int oldest_gpu_of(RangedPart::Kind kind, const Version& release) {
+    if (kind == RangedPart::Kind::jax) return 0;
     if (kind == RangedPart::Kind::cudnn) {
         if (release >= Version{9, 11}) return 75;
         return release >= Version{9} ? 50 : 0;
@@ -39,6 +44,8 @@ std::string_view RangedPart::name() const {
     case Kind::cudnn: return "cuDNN";
     case Kind::cublas: return "cuBLAS";
     case Kind::ptxas: return "ptxas";
+    case Kind::nvrtc: return "NVRTC";
+    case Kind::jax: return "JAX";
     case Kind::tensorrt: break;
     }
     return "TensorRT";
@@ -53,13 +60,23 @@ std::optional<RangedPart::Kind> ranged_kind_of(std::string_view stem) {
 }
 
 Version first_release_for(RangedPart::Kind kind, int capability) {
-    if (kind == RangedPart::Kind::ptxas) return first_cuda_for(capability);
-    const FirstReleases& library = kind == RangedPart::Kind::cudnn ? first_cudnn : first_cublas;
+    using enum RangedPart::Kind;
+    if (kind == ptxas || kind == nvrtc) return first_cuda_for(capability);
+    static const std::map<RangedPart::Kind, FirstReleases> tables{
+        {cudnn, first_cudnn}, {cublas, first_cublas}, {jax, first_jax}, {tensorrt, first_tensorrt}};
     Version first;
-    for (const auto& [from, release] : kind == RangedPart::Kind::tensorrt ? first_tensorrt : library) {
+    for (const auto& [from, release] : tables.at(kind)) {
         if (from <= capability) first = release;
     }
     return first;
+}
+
+bool is_known_to_refuse(const RangedPart& part, int capability) {
+    if (part.kind != RangedPart::Kind::tensorrt) return false;
+    if (capability < oldest_gpu_of(part.kind, part.release)) return true;
+    // 8.4 was seen to refuse sm_89 and 10.7 sm_120, and each is older than the CUDA that brought that generation. The
+    // row for sm_80 is unconfirmed, and for the later Blackwells only the start of official support is known.
+    return capability != 80 && part.release < first_release_for(part.kind, std::min(capability, 100));
 }
 
 Fit fit_of(const RangedPart& part, int cuda_major, int capability) {

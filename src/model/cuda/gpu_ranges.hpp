@@ -8,7 +8,7 @@ namespace imgcheck {
 
 /// Something of NVIDIA's that a program relies on, and that knows only some GPUs.
 struct RangedPart {
-    enum class Kind : std::uint8_t { cudnn, cublas, ptxas, tensorrt };
+    enum class Kind : std::uint8_t { cudnn, cublas, ptxas, nvrtc, jax, tensorrt };
 
     Kind kind;
     /// Perhaps only the major.
@@ -27,6 +27,8 @@ enum class Fit : std::uint8_t { fits, gpu_too_old, gpu_too_new, unknown };
 std::optional<RangedPart::Kind> ranged_kind_of(std::string_view stem);
 /// `cuda_major` is that of the process, or 0.
 Fit fit_of(const RangedPart& part, int cuda_major, int capability);
+/// Whether a part that does not fit is sure to fail. Others may get by on PTX, or never be called.
+bool is_known_to_refuse(const RangedPart& part, int capability);
 /// The first release that is made for the GPU.
 Version first_release_for(RangedPart::Kind kind, int capability);
 

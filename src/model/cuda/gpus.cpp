@@ -21,13 +21,13 @@ struct GpuFamily {
 const std::vector<GpuFamily> gpu_families{
     {30, "geforce", "GTX 680,GTX 6[5-9]0,GTX 7[67]0"},
     {30, "tesla", "K10"},
-    {30, "quadro", "K[46]00,K420,K[245]000,K4200"},
+    {30, "quadro", "K[46]00,K420,K[245]000,K4200,K5200M,K6000M"},
     {35, "tesla", "K40,K20"},
     {35, "quadro", "K5200,K6000"},
     {37, "tesla", "K80"},
-    {50, "geforce", "GTX 750,GTX 9[56]0M"},
+    {50, "geforce", "GTX 750,GTX 9[56]0M,MX130"},
     {50, "tesla", "M10"},
-    {50, "quadro", "K620,K[12]200"},
+    {50, "quadro", "K620,K[12]200,M[245]000M"},
     {52, "geforce", "GTX 980,GTX 9[5-8]0,GTX TITAN X"},
     {35, "geforce", "GTX 780,GTX TITAN"},
     {52, "tesla", "M60,M40,M4,M6"},
@@ -85,6 +85,12 @@ Strings starts_of(const Strings& name) {
 
 bool is_tegra(int capability) { return contains(std::initializer_list<int>{53, 62, 72, 87, 101}, capability); }
 
+/// Grace's modules have the capabilities of cards that fit any machine, so only their names tell.
+Gpu with_processor(Gpu gpu, std::string_view key) {
+    gpu.needs_arm = gpu.is_jetson() || gpu.capability == 121 || matches_any({"gh200*", "gb[23]00*"}, key);
+    return gpu;
+}
+
 bool runs_on(const DeviceCode& code, int capability, const Version& cuda) {
     // CUDA 13 renamed Thor's sm_101.
     const int arch = code.arch == 101 && capability == 110 ? 110 : code.arch;
@@ -98,6 +104,8 @@ bool runs_on(const DeviceCode& code, int capability, const Version& cuda) {
 
 }  // namespace
 
+bool Gpu::is_jetson() const { return is_tegra(capability) || capability == 110; }
+
 std::string Gpu::title() const { return name.starts_with("sm_") ? name : fmt::format("{} (sm_{})", name, capability); }
 
 std::optional<Gpu> find_gpu(std::string_view text) {
@@ -107,13 +115,13 @@ std::optional<Gpu> find_gpu(std::string_view text) {
     const std::string digits = replace_all(
         trim(replace_all(replace_all(key, "sm", ""), "compute", ""), key.starts_with("sm") ? "af" : ""), ".", "");
     if (const auto number = parse_number(digits); number && *number >= 20 && *number < 300) {
-        return Gpu{fmt::format("sm_{}", *number), static_cast<int>(*number)};
+        return with_processor({fmt::format("sm_{}", *number), static_cast<int>(*number)}, key);
     }
     const Strings starts = starts_of(name);
     for (const GpuFamily& family : gpu_families) {
         const Strings patterns = split(replace_all(lowercase(family.names), " ", ""), ",");
         if (std::ranges::any_of(starts, [&](const std::string& start) { return matches_any(patterns, start); })) {
-            return Gpu{std::string(trim(text)), family.capability, family.brand};
+            return with_processor({std::string(trim(text)), family.capability, family.brand}, key);
         }
     }
     return std::nullopt;
@@ -154,8 +162,8 @@ int lowest_capability(int cuda_major) {
 
 Version first_cuda_for(int capability) {
     static const std::vector<std::pair<int, Version>> firsts{
-        {75, {10, 0}},  {80, {11, 0}},  {86, {11, 1}},  {87, {11, 4}},  {90, {11, 8}}, {101, {12, 8}},
-        {103, {12, 9}}, {107, {13, 4}}, {110, {13, 0}}, {120, {12, 8}}, {121, {12, 9}}};
+        {75, {10, 0}},  {80, {11, 0}},  {86, {11, 1}},  {87, {11, 4}},  {88, {13, 0}},  {90, {11, 8}},
+        {101, {12, 8}}, {103, {12, 9}}, {107, {13, 4}}, {110, {13, 0}}, {120, {12, 8}}, {121, {12, 9}}};
     if (capability < 75) return {9, 0};
     const auto* first = find_first(firsts, [&](const auto& entry) { return entry.first >= capability; });
     return first ? first->second : Version{13, 0};
@@ -163,7 +171,8 @@ Version first_cuda_for(int capability) {
 
 Version first_driver_for(int capability) {
     // A Jetson's driver comes with JetPack, and has numbers of its own.
-    return capability < 75 || is_tegra(capability) ? Version() : paired_driver(first_cuda_for(capability));
+    return capability < 75 || Gpu{.capability = capability}.is_jetson() ? Version()
+                                                                        : paired_driver(first_cuda_for(capability));
 }
 
 int driver_that_drops(int capability) {

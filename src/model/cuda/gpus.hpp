@@ -11,7 +11,10 @@ struct Gpu {
     int capability = 0;
     /// As NVIDIA_REQUIRE_CUDA spells it. Empty if only the capability was given.
     std::string brand;
+    /// It comes only with an Arm processor.
+    bool needs_arm = false;
 
+    bool is_jetson() const;
     /// "H100 (sm_90)".
     std::string title() const;
 };

@@ -3,6 +3,7 @@
 #include <elf.h>
 
 #include "cuda/driver.hpp"
+#include "cuda/jetson.hpp"
 #include "support/error.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
@@ -16,8 +17,8 @@ const Strings runtime_names{"docker", "cdi", "legacy", "gke", "wsl2"};
 /// Stands for the host's file, of which only the name and the look of its symbols are known.
 Node host_file(const DriverLibrary& library, std::uint16_t machine) {
     // Made once and kept, since resolutions point into them.
-    static std::map<std::pair<std::string_view, std::uint16_t>, std::shared_ptr<const FileBody>> bodies;
-    auto& body = bodies[{library.soname, machine}];
+    static std::map<std::pair<std::string, std::uint16_t>, std::shared_ptr<const FileBody>> bodies;
+    auto& body = bodies[{std::string(library.soname), machine}];
     if (!body) {
         body = std::make_shared<FileBody>(
             FileBody{.elf = ElfFacts{.machine = machine,
@@ -37,6 +38,17 @@ void claim_running_driver(FileTree& tree, std::uint16_t machine) {
             const Lookup file = tree.find(join_path(directory, library.soname));
             if (file && driver_kind(file) == DriverKind::baked) tree.put(file.real_path, host_file(library, machine));
         }
+    }
+}
+
+/// An image may hold an empty file where one is mounted. A library of its own is left to stand for the host's.
+void mount_jetson_libraries(FileTree& tree, const Catalog& catalog, const std::string& directory) {
+    for (const std::string& name : jetson_libraries_needed(catalog)) {
+        Strings places = tree.glob("/usr/lib/aarch64-linux-gnu/*/" + name);
+        places.push_back(join_path(directory, name));
+        if (std::ranges::any_of(places, [&](const std::string& path) { return tree.find(path).elf() != nullptr; }))
+            continue;
+        for (const std::string& path : places) tree.put(path, host_file({name, "", "*"}, EM_AARCH64));
     }
 }
 
@@ -81,6 +93,22 @@ bool Host::has_driver_below(const Version& needed) const {
     return driver && (driver.size() == 1 ? driver.major() < needed.major() : driver < needed);
 }
 
+std::vector<int> Host::cuda_majors() const {
+    std::vector<int> majors;
+    for (int major = 10; major <= cuda_of_driver(Version{driver_branches().back()}).major(); ++major) {
+        const auto is_known = [&](const Gpu& gpu) {
+            return gpu.capability >= lowest_capability(major) && first_cuda_for(gpu.capability).major() <= major;
+        };
+        if (!has_driver_below(driver_floor(major)) && std::ranges::all_of(gpus, is_known)) majors.push_back(major);
+    }
+    return majors;
+}
+
+bool Host::rules_out(int cuda_major) const {
+    const auto is_dropped = [&](const Gpu& gpu) { return gpu.capability < lowest_capability(cuda_major); };
+    return cuda_major != 0 && (has_driver_below(driver_floor(cuda_major)) || std::ranges::any_of(gpus, is_dropped));
+}
+
 std::vector<Host> Host::under_each_runtime() const {
     if (runtime != Runtime::docker) return {*this};
     std::vector<Host> hosts(has_no_gpu ? 1 : 2, *this);
@@ -113,8 +141,8 @@ Strings granted_capabilities(const Environment& environment) {
     return granted;
 }
 
-System start_container(FileTree tree, const Environment& environment, const Host& host, std::uint16_t machine,
-                       bool is_running) {
+System start_container(FileTree tree, const Catalog& catalog, const Environment& environment, const Host& host,
+                       std::uint16_t machine, bool is_running) {
     System system = System::as_shipped(std::move(tree));
     if (host.has_no_gpu) return system;
     if (is_running) claim_running_driver(system.tree, machine);
@@ -129,6 +157,7 @@ System start_container(FileTree tree, const Environment& environment, const Host
         system.tree.put(directory + "/libcuda.so",
                         {.kind = EntryKind::symlink, .layer = -1, .link_target = cuda_driver});
     }
+    if (machine == EM_AARCH64) mount_jetson_libraries(system.tree, catalog, directory);
     if (host.rebuilds_cache()) rebuild_cache(system, host, directory, machine);
     return system;
 }

@@ -2,6 +2,7 @@
 
 #include "cuda/gpus.hpp"
 #include "loader/system.hpp"
+#include "packages/catalog.hpp"
 #include "support/environment.hpp"
 
 namespace imgcheck {
@@ -28,6 +29,10 @@ struct Host {
     std::vector<Gpu> gpus_or_unknown() const { return gpus.empty() ? std::vector<Gpu>(1) : gpus; }
     /// False if the driver is unknown. A bare branch such as 525 stands for its later releases, not for its first.
     bool has_driver_below(const Version& needed) const;
+    /// The CUDA majors that its driver and all its GPUs can run, oldest first.
+    std::vector<int> cuda_majors() const;
+    /// Whether a program of this CUDA major is sure to fail here.
+    bool rules_out(int cuda_major) const;
     /// This host under each runtime that it may have: two for `docker`, CDI first.
     std::vector<Host> under_each_runtime() const;
     /// Whether NVIDIA_DRIVER_CAPABILITIES and NVIDIA_REQUIRE_* have any effect.
@@ -54,8 +59,9 @@ Strings granted_capabilities(const Environment& environment);
 const Strings& all_capabilities();
 
 /// The container as the runtime starts it: with the host's driver, and usually a rebuilt ld.so.cache.
-/// `is_running` means that a real driver in the usual places is the host's already.
-System start_container(FileTree tree, const Environment& environment, const Host& host, std::uint16_t machine,
-                       bool is_running);
+/// `is_running` means that a real driver in the usual places is the host's already. A Jetson's libraries are
+/// added on any Arm host, and `gpu-unsupported` objects if that is no Jetson.
+System start_container(FileTree tree, const Catalog& catalog, const Environment& environment, const Host& host,
+                       std::uint16_t machine, bool is_running);
 
 }  // namespace imgcheck

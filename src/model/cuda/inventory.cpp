@@ -135,8 +135,13 @@ Version Inventory::release_of_tool(const Lookup& file) const {
     if (const ElfFacts* elf = file.elf(); elf && elf->toolkit != 0) {
         return Version{elf->toolkit / 10, elf->toolkit % 10};
     }
+    return release_around(file);
+}
+
+Version Inventory::release_around(const Lookup& file) const {
     const Installation* toolkit = find_first(installations_, [&](const Installation& one) {
-        return one.source == "system" && file && dir_name(file.real_path) == one.root + "/bin";
+        return one.source == "system" && file &&
+               (dir_name(file.real_path) == one.root + "/bin" || contains(one.files, file.real_path));
     });
     return toolkit ? toolkit->version : Version();
 }

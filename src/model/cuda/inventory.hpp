@@ -38,6 +38,8 @@ public:
     Version release_of(const Lookup& file) const;
     /// The release of a tool such as ptxas, from its own strings or else the toolkit around it. It may be unknown.
     Version release_of_tool(const Lookup& file) const;
+    /// That of the system's toolkit that holds the file. It may be unknown.
+    Version release_around(const Lookup& file) const;
     /// The CUDA major that it was built for, or 0. A soname often does not tell, but what the library needs can.
     int cuda_major_of(const Lookup& file) const;
 
