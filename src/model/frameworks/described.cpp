@@ -50,6 +50,19 @@ private:
 
     std::string text(const std::string& pattern) const { return join(expanded({pattern}), ", "); }
 
+    /// The variable in these patterns without which they would name other files, or nothing.
+    std::string choosing_variable(const Strings& patterns) const {
+        for (const std::string& pattern : patterns) {
+            const std::string name(before(before(after(pattern, "{$"), "}"), ":"));
+            if (site_.environment.get(name).empty()) continue;
+            Environment without = site_.environment;
+            without.unset(name);
+            const SitePackages usual{site_.tree, site_.inventory, site_.python, without, site_.command, site_.programs};
+            if (DescribedProgram(usual, program_).files(patterns) != files(patterns)) return name;
+        }
+        return {};
+    }
+
     bool is_cpu_build(const DescribedCpuBuild& entry) const {
         if (!entry.unless_file.empty()) return files(entry.unless_file).empty();
         const Strings libraries = files(entry.unless_cuda_in);
@@ -62,6 +75,7 @@ private:
     void mark_as_cpu_build(const DescribedCpuBuild& entry) {
         CpuBuild& build = program_.cpu_build.emplace(entry.build);
         build.reason = text(build.reason);
+        build.chosen_by = choosing_variable(entry.unless_file);
         build.displaced_gpu_build = !entry.displaced.empty() && site_.package(entry.displaced);
         for (Action& action : build.cure) action.arguments = expanded(action.arguments);
         if (std::ranges::any_of(build.cure, [](const Action& action) { return action.arguments.empty(); })) {
@@ -85,10 +99,9 @@ private:
         if (callers.empty()) return;
         const auto open = [&](const Strings& names) {
             if (names.empty()) return;
-            program_.open(names, load.weight, callers.front(), load.feature);
-            if (!load.only_if.empty()) {
-                program_.load_conditions[names.front()] = {{Condition::Kind::if_described, load.only_if}};
-            }
+            Load& opened = program_.open(names, load.weight, callers.front(), load.feature);
+            opened.only_if = load.only_if;
+            opened.chosen_by = choosing_variable(load.names);
         };
         if (!load.is_named_in_file) return open(alternatives(load));
         const ElfFacts* caller = site_.tree.find(callers.front()).elf();

@@ -166,6 +166,10 @@ bool BuildRange::holds(const Program& program) const {
            (!cuda || program.cuda.first(cuda.size()) == cuda);
 }
 
+bool Program::is_newer_than_description() const {
+    return description && description->checked && release.first(2) > description->checked.first(2);
+}
+
 bool Description::covers_own_files() const {
     return installed.empty() ||
            std::ranges::any_of(loads, [](const DescribedLoad& load) { return has(join(load.names, " "), "/"); });
@@ -174,8 +178,8 @@ bool Description::covers_own_files() const {
 Description Description::parse(std::string_view toml, const std::string& file) {
     static const Strings keys = words(
         "version name title module role checked distributions installed claims disabled_by only_if extends "
-        "borrows_from "
-        "cuda_from cuda_from_distribution kernels falls_back_to_cpu accelerates_others load tool cpu_build extensions "
+        "borrows_from does_without cuda_from cuda_from_distribution kernels falls_back_to_cpu accelerates_others load "
+        "tool cpu_build extensions "
         "imports reads launcher cache");
     const auto top = SettingsTable::parse(toml, file, keys);
     top.check_version(description_format_version);
@@ -184,6 +188,7 @@ Description Description::parse(std::string_view toml, const std::string& file) {
                             .module = top.text("module"),
                             .role = choice_in(top, "role", {"framework", "extension", "helper"}, Role::framework),
                             .checked = release_in(top, "checked"),
+                            .does_without = top.texts("does_without"),
                             .distributions = top.texts("distributions"),
                             .installed = patterns_in(top, "installed"),
                             .claims = top.texts("claims"),

@@ -104,6 +104,8 @@ struct Description {
     Role role = Role::framework;
     /// The newest release that was compared with the real package.
     Version checked;
+    /// The stems of NVIDIA's libraries that its files or requirements name, and that it was seen to work without.
+    Strings does_without;
     Strings distributions;
     /// Any of these files shows that it is installed.
     Strings installed;

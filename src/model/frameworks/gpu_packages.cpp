@@ -45,7 +45,9 @@ bool is_part_of_component(const SitePackages& site, const std::string& path) {
 bool is_gpu_file(const SitePackages& site, const ElfFile& file) {
     const ElfFacts& elf = *file.second;
     if (const Program* base = framework_linked_by(site, elf)) return base->uses_gpu();
-    return (!elf.device_code.empty() || std::ranges::any_of(elf.needed, is_cuda_library)) &&
+    const bool computes_by_lookup =
+        std::ranges::any_of(elf.looked_up_libraries, [](const std::string& stem) { return stem.starts_with("cu"); });
+    return (!elf.device_code.empty() || computes_by_lookup || std::ranges::any_of(elf.needed, is_cuda_library)) &&
            !is_part_of_component(site, file.first);
 }
 

@@ -71,7 +71,8 @@ std::vector<Program> find_native_programs(const StartedImage& started, bool has_
         const ElfFacts* elf = started.tree.find(path).elf();
         if (!elf || !elf->has_dynamic_section || seen.contains(elf) || base_name(path).starts_with("python")) return;
         Program program = native_program(started, path, environment);
-        const bool uses_cuda = add_ggml_backends(started, program) || needs_any(*elf, cuda_names);
+        const bool uses_codecs = invocation && add_ffmpeg_codecs(invocation->arguments, program);
+        const bool uses_cuda = add_ggml_backends(started, program) || uses_codecs || needs_any(*elf, cuda_names);
         const bool is_certain = invocation && invocation->is_certain;
         if (!is_certain && (!uses_cuda || (!invocation && is_incidental(started, path)))) return;
         if (invocation) program.workload.working_directory = invocation->directory;

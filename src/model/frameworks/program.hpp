@@ -50,6 +50,8 @@ struct CpuBuild {
     Actions cure;
     /// A GPU build was installed, so the CPU one cannot be on purpose.
     bool displaced_gpu_build = false;
+    /// As in `Load`.
+    std::string chosen_by;
 };
 
 /// Tells a program from all others, and stays the same when a fix changes the image.
@@ -91,6 +93,10 @@ struct Program {
     std::vector<RangedPart> parts;
     /// The copies of ptxas among which it chooses one for the GPU.
     Strings assemblers;
+    /// Compilers of its own, each of which must know the GPU.
+    std::vector<RangedPart> compilers;
+    /// It asks NVRTC for the GPU's own architecture, whether NVRTC knows that or not.
+    bool names_gpu_to_nvrtc = false;
     /// It brings a whole toolkit of its own under this directory, and wants no other.
     std::string own_toolkit;
 
@@ -124,6 +130,8 @@ struct Program {
     std::string label() const { return python ? title + " in " + python->prefix : title; }
     /// The image is there to run it, so its faults can be errors.
     bool is_primary() const { return reach >= Reach::intended; }
+    /// It is a later release than its description was compared with.
+    bool is_newer_than_description() const;
     bool is_extension() const { return role == Role::extension; }
     bool uses_gpu() const { return !cpu_build && skipped.empty() && role != Role::application; }
 };

@@ -30,6 +30,8 @@ std::vector<Program> find_native_programs(const StartedImage& started, bool has_
 Program native_program(const StartedImage& started, const std::string& path, const Environment& environment);
 /// Adds the CUDA back ends that the program opens as plugins. False if the program has none.
 bool add_ggml_backends(const StartedImage& started, Program& program);
+/// Likewise for what FFmpeg opens when it is run with these arguments.
+bool add_ffmpeg_codecs(const Strings& arguments, Program& program);
 std::vector<Program> find_julia(const StartedImage& started);
 
 }  // namespace imgcheck

@@ -70,6 +70,11 @@ bool SitePackages::has_in_any(const Strings& roots, std::string_view path) const
         roots, [&](const std::string& root) { return !root.empty() && tree.exists(join_path(root, path)); });
 }
 
+bool SitePackages::is_arm() const {
+    const ElfFacts* elf = tree.find(python.executable).elf();
+    return elf && elf->machine == machine_of_architecture("arm64");
+}
+
 const Program* SitePackages::gpu_program(std::string_view framework) const {
     return find_first(programs, [&](const Program& one) { return one.framework == framework && one.uses_gpu(); });
 }

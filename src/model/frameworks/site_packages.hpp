@@ -43,6 +43,8 @@ struct SitePackages {
     Strings cuda_homes() const;
     bool has_in_any(const Strings& roots, std::string_view path) const;
 
+    bool is_arm() const;
+
     const Program* gpu_program(std::string_view framework) const;
     /// The described program that covers this file, or null.
     const Program* claimant(const std::string& path) const;

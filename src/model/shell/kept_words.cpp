@@ -17,7 +17,7 @@ bool is_common_word(std::string_view token) {
         "true false yes no on off none all root base run exec serve server start launch worker lab notebook app main "
         "application activate deactivate install sync add update create shell shell.bash shell.posix shell-hook hook "
         "init completion export source eval python python3 pip infinity errexit pipefail allexport noglob nullglob "
-        "nounset errtrace functrace");
+        "nounset errtrace functrace -hwaccel cuda nvdec cuvid");
     return contains(common, token) || is_shell_name(token);
 }
 
@@ -90,8 +90,8 @@ std::string kept_token(std::string_view token, Need need, const Strings& variabl
         return kept + "=" + (value.empty() ? "" : kept_token(value, of_value, variables));
     }
     if (has(token, "/") && !matches("*:*@*", token)) return kept_path(token);
-    static const Strings shapes{"*.py",   "*.[aw]sgi",    "*.conf", "*.sh", "*.env", "*.so",
-                                "*.so.*", "python[23].*", "%s*",    "[*]*", "*[*]"};
+    static const Strings shapes{"*.py",         "*.[aw]sgi", "*.conf", "*.sh", "*.env",   "*.so",   "*.so.*",
+                                "python[23].*", "%s*",       "[*]*",   "*[*]", "*_nvenc", "*_cuvid"};
     const bool is_wanted = need == Need::spelling || matches_any(shapes, token) || matches_any(variables, token);
     if (is_option(token) || (is_wanted && reads_as_words(token))) return std::string(token);
     if (token.starts_with('-')) return "-" + checksum_of(token.substr(1));

@@ -2,7 +2,7 @@
 
 from typing import Any, List
 
-from observe import SIZE, imported, mapped, require
+from observe import SIZE, imported, mapped, open_any, require
 
 
 def protobuf(*fields: Any) -> bytes:
@@ -44,6 +44,9 @@ def load() -> None:
         if "CUDA failure" not in str(error):  # which means that the provider loaded, and then found no device
             raise
     require(mapped("libonnxruntime_providers_cuda"), "its CUDA provider did not load, so it falls back to the CPU")
+    # Later releases open cuDNN at the first convolution, which a machine with no device never reaches.
+    if not mapped("libcudnn.", "libcudnn-"):
+        open_any(["libcudnn.so.9", "libcudnn.so"], "libonnxruntime_providers_cuda.so")
 
 
 def compute() -> List[Any]:

@@ -107,6 +107,7 @@ std::vector<Program> find_jax(const SitePackages& site, const Description& descr
     if (!jax.uses_gpu()) return {jax};
 
     jax.cudnn = build.cudnn;
+    jax.compilers = {{RangedPart::Kind::jax, build.version, build.compiler}};
     add_jax_loads(site, build, jax);
     // Until 0.4.32 the build machine's toolkit directory was compiled in as one more place to look.
     Strings roots = build.version < Version{0, 4, 32}

@@ -1,5 +1,6 @@
 // The CUDA provider is opened when a session is created, and if that fails Python falls back to the CPU. The provider
 // has no path to NVIDIA's wheels: the program must call preload_dlls() (from 1.21) or import torch first.
+// Later releases open cuDNN and cuFFT on first use, and fail only the operators that need them.
 #include "frameworks/site_packages.hpp"
 
 namespace imgcheck {
@@ -26,12 +27,32 @@ bool calls_preload_dlls(const SitePackages& site, const Program& program) {
            });
 }
 
+/// The name by which the provider links or opens a library, which need not be among its strings.
+std::string name_in_provider(const Program& program, const ElfFacts& provider, const std::string& stem) {
+    for (const std::string& name : provider.needed) {
+        if (library_stem(name) == stem) return name;
+    }
+    return stem == "cudnn" ? "libcudnn.so.9" : soname_in(stem, program.cuda);
+}
+
 void add_preload_dlls(const SitePackages& site, Program& program, const ElfFacts& provider) {
-    const Strings names = provider.mentioned_libraries();
     for (const char* stem : {"cublasLt", "cublas", "nvrtc", "curand", "cufft", "cudart", "cudnn"}) {
-        const std::string* name = find_first(names, [&](const std::string& one) { return library_stem(one) == stem; });
-        const std::string path = name ? site.wheel_library(*name, program.cuda.major()) : "";
+        const std::string path = site.wheel_library(name_in_provider(program, provider, stem), program.cuda.major());
         if (!path.empty()) program.open({path}, Weight::optional);
+    }
+}
+
+void add_first_uses(Program& program, const std::string& path, const ElfFacts& provider) {
+    const auto is_linked = [&](const char* pattern) {
+        return std::ranges::any_of(provider.needed, [&](const std::string& name) { return matches(pattern, name); });
+    };
+    if (program.release < Version{1, 23}) return;
+    if (!is_linked("libcudnn*")) {
+        program.open({name_in_provider(program, provider, "cudnn"), "libcudnn.so"}, Weight::feature, path,
+                     feature::convolution);
+    }
+    if (!is_linked("libcufft*")) {
+        program.open({name_in_provider(program, provider, "cufft")}, Weight::optional, path, feature::math);
     }
 }
 
@@ -60,9 +81,7 @@ std::vector<Program> find_onnxruntime(const SitePackages& site, const Descriptio
     program.open({capi + "/libonnxruntime_providers_shared.so"}, Weight::gpu).global = true;
     program.open({provider}, Weight::gpu);
     program.open({cuda_driver}, Weight::gpu, provider);
-    for (const std::string& name : facts ? facts->named_libraries : Strings()) {
-        if (library_stem(name) == "cudnn") program.open({name, "libcudnn.so"}, Weight::gpu, provider);
-    }
+    if (facts) add_first_uses(program, provider, *facts);
     const std::string tensorrt = capi + "/libonnxruntime_providers_tensorrt.so";
     if (site.tree.exists(tensorrt)) program.open({tensorrt}, Weight::optional, "", feature::tensorrt);
     return {program};

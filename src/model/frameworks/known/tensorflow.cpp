@@ -57,6 +57,11 @@ std::vector<Program> find_tensorflow(const SitePackages& site, const Description
                              {{Action::Kind::uninstall_wheels, {"tensorflow-cpu", "tensorflow"}},
                               {Action::Kind::install_wheels, {"tensorflow[and-cuda]"}}},
                              is_displaced};
+        if (site.is_arm()) {
+            program.cpu_build = {"is a CPU build",
+                                 "PyPI's wheels for arm64 have no CUDA, whatever the extra: start from NVIDIA's "
+                                 "TensorFlow image, or build it from source"};
+        }
         return {program};
     }
     const Strings frameworks = site.tree.glob(directory + "/libtensorflow_framework.so.[0-9]");

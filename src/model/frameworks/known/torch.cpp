@@ -57,12 +57,15 @@ CpuBuild torch_cpu_build(const SitePackages& site) {
     const bool was_replaced = std::ranges::any_of(site.tree.removals(), [&](const Removal& removal) {
         return base_name(removal.path) == "libtorch_cuda.so" && is_within(removal.path, site.python.prefix);
     });
+    const char* of_pip = site.is_arm()
+                             ? "on arm64, PyPI's torch has CUDA only from 2.11: install that, or use a CUDA index"
+                             : "install torch from PyPI or a CUDA index, and remove any `/whl/cpu` index URL";
     return {
         .reason = was_replaced ? "is a CPU build that replaced a CUDA build" : "is a CPU build",
         .help =
             is_conda
                 ? "conda picks the CPU build when it sees no driver: set CONDA_OVERRIDE_CUDA and ask for pytorch-gpu"
-                : "install torch from PyPI or a CUDA index, and remove any `/whl/cpu` index URL",
+                : of_pip,
         .cure = {is_conda ? Action{Action::Kind::install_gpu_build_with_conda, {"pytorch-gpu"}}
                           : Action{Action::Kind::reinstall_wheels, {"torch"}}},
         .displaced_gpu_build = was_replaced};
@@ -90,6 +93,9 @@ std::vector<Program> find_torch(const SitePackages& site, const Description& des
     if (!torch.uses_gpu()) return {torch};
 
     if (site.environment.get("PYTORCH_SKIP_CUDNN_COMPATIBILITY_CHECK") != "1") torch.cudnn = torch_cudnn(site);
+
+    // With NVRTC 11 it asks for the newest architecture that NVRTC knows.
+    torch.names_gpu_to_nvrtc = torch.cuda.major() >= 12;
 
     Load& dependencies = torch.open({directory + "/lib/libtorch_global_deps.so"}, Weight::start);
     dependencies.global = true;
