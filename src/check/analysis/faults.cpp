@@ -39,6 +39,7 @@ Fault fault_of(const Container& container, const Run& run, const Problem& proble
                 .is_guessed = is_guess(container, run.program, load)};
     const auto conditions = run.program.load_conditions.find(load.names.front());
     if (conditions != run.program.load_conditions.end()) fault.conditions = conditions->second;
+    if (!load.only_if.empty()) fault.conditions.push_back({Condition::Kind::if_described, load.only_if});
     return fault;
 }
 

@@ -39,6 +39,14 @@ std::optional<Excuse> classify_missing(const Container& container, Fault& fault)
                                                                           : std::nullopt;
     }
 
+    // The loader says that such a file does not exist.
+    if (const ElfFacts* elf = has(fault.library, "/") ? container.tree.find(fault.library).elf() : nullptr;
+        elf && elf->machine != container.machine) {
+        fault.cause = Cause::unloadable;
+        fault.shortfall = fmt::format("it is built for {}, and the image is for {}", processor_of(*elf),
+                                      container.image.architecture);
+        return std::nullopt;
+    }
     if (const Distribution* wheel = robbed_wheel(container, program, name)) {
         fault.cause = Cause::wheel_conflict;
         fault.packages = {wheel};
@@ -53,7 +61,7 @@ std::optional<Excuse> classify_missing(const Container& container, Fault& fault)
     const std::vector<int> majors = cuda_majors_of(name);
     const bool is_for_other_build = (program.base && matches_any(program.base->extensions.build_libraries, name)) ||
                                     (!majors.empty() && !contains(majors, program.cuda.major()));
-    if (is_for_other_build && is_in_extension(fault)) {
+    if (is_for_other_build && is_in_extension(fault) && fault.load().chosen_by.empty()) {
         fault.cause = Cause::foreign_extension;
         fault.shortfall = fmt::format("it needs `{}`, which this {} for CUDA {} does not bring", name,
                                       program.base->module, program.cuda.text());

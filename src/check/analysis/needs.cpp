@@ -35,6 +35,7 @@ void read_code(const FileTree& tree, ProgramNeeds& needs) {
         if (!needs.code.empty()) break;
         for (const LoadedObject& object : run.resolution.objects) {
             if (!is_core(run.program, object, is_fallback)) continue;
+            ++needs.core_library_count;
             for (const DeviceCode& code : object.elf->device_code) add_unique(needs.code, code);
             if (!needs.cuda || (!is_stated && std::ranges::none_of(object.elf->needed, is_runtime))) {
                 needs.cuda = std::max(needs.cuda, toolkit_of(*object.elf));
@@ -62,19 +63,25 @@ void read_libraries(const Container& container, ProgramNeeds& needs) {
         if (!kind && stem != "cudart" && stem != "nvrtc") continue;
         Version release = container.inventory.release_of(container.system.tree.find(object.real_path));
         const Version major = Version::parse(library_suffix(object.elf->soname)).first(1);
+        if (!release && !kind)
+            release = container.inventory.release_around(container.system.tree.find(object.real_path));
         if (release.major() != major.major()) release = major;
-        const Load& load = run.resolution.load_of(object.attempt);
+        const Load& load = run.resolution.load_of(object.weightiest_attempt);
         const bool is_needed = load.weight <= Weight::gpu || container.requires_feature(load.feature);
         // An extension's framework answers for the libraries that they share.
         const bool is_own = !run.program.base && run.program.parts.empty();
         if (stem == "cudart") needs.cuda = std::max(needs.cuda, release.first(2));
         if (stem == "nvrtc") needs.nvrtc = release.first(2);
+        if (stem == "nvrtc" && run.program.names_gpu_to_nvrtc && release.size() > 1) {
+            needs.parts.push_back({RangedPart::Kind::nvrtc, release, object.real_path});
+        }
         if (kind && release && is_needed && is_own) needs.parts.push_back({*kind, release, object.real_path});
     }
 }
 
 ProgramNeeds needs_of(const Container& container, const Run& run) {
     ProgramNeeds needs{.run = &run, .cuda = run.program.cuda, .parts = run.program.parts};
+    append(needs.parts, run.program.compilers);
     read_libraries(container, needs);
     read_code(container.system.tree, needs);
     for (const std::string& path : run.program.assemblers) {
@@ -87,8 +94,7 @@ ProgramNeeds needs_of(const Container& container, const Run& run) {
 GpuVerdict verdict_of_part(const RangedPart& part, int cuda_major, int capability) {
     const Fit fit = fit_of(part, cuda_major, capability);
     if (fit == Fit::fits) return {};
-    // TensorRT refuses a GPU that it does not know. The others may get by on PTX, or never be called.
-    const Support misfit = part.kind == RangedPart::Kind::tensorrt ? Support::no : Support::partial;
+    const Support misfit = is_known_to_refuse(part, capability) ? Support::no : Support::partial;
     return {fit == Fit::unknown ? Support::unknown : misfit, part.title(), &part, fit};
 }
 

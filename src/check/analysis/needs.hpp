@@ -31,7 +31,9 @@ struct ProgramNeeds {
     Version nvrtc;
     /// The union over its core libraries. Empty for a program that compiles all its kernels at run time.
     std::vector<DeviceCode> code;
+    /// The largest of them, and how many there are.
     std::string core_library;
+    std::size_t core_library_count = 0;
     std::vector<RangedPart> parts;
     /// One that knows the GPU is enough.
     std::vector<RangedPart> assemblers;

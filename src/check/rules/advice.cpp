@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "cuda/driver.hpp"
 #include "packages/suppliers.hpp"
 #include "support/error.hpp"
 #include "support/path.hpp"
@@ -228,6 +229,14 @@ Actions advise_install(const Container& container, const Program& program, const
 
 Actions advise_install(const Container& container, const std::vector<Fault>& faults, Violation& violation) {
     const Program& program = faults.front().run->program;
+    // Another finding says that this build must go, so completing it would be in vain.
+    const Host& host = container.settings.host;
+    if (component_of(faults.front().library) && host.rules_out(program.cuda.major()) && !host.cuda_majors().empty() &&
+        !container.inventory.catalog.libraries.contains(cuda_driver)) {
+        violation.help = fmt::format("use a build of the program for CUDA {}, since the host cannot run CUDA {}",
+                                     host.cuda_majors().back(), program.cuda.major());
+        return {};
+    }
     std::vector<Suppliers> suppliers;
     for (const Fault& fault : faults) {
         if (component_of(fault.library)) {

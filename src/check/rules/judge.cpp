@@ -2,6 +2,7 @@
 
 #include "rules/evidence.hpp"
 #include "rules/grade.hpp"
+#include "rules/wording.hpp"
 
 namespace imgcheck {
 namespace {
@@ -28,6 +29,10 @@ Violations run_rule(const Rule& rule, const Diagnosis& diagnosis) {
     std::map<std::string, std::size_t> positions;
     for (Violation& violation : rule.check(diagnosis)) {
         violation.rule = rule.name;
+        const Fault* fault = find_first(diagnosis.faults, [&](const Fault& one) {
+            return one.problem && !one.load().chosen_by.empty() && contains(violation.problems, one.problem);
+        });
+        if (fault) blame_variable(fault->run->program, fault->load().chosen_by, violation);
         if (const auto [known, is_new] = positions.emplace(violation.key(), violations.size()); is_new) {
             violations.push_back(std::move(violation));
         } else {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "analysis/ageing.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -50,21 +51,6 @@ void add_set_aside(const Diagnosis& diagnosis, Unknowns& skipped) {
     }
 }
 
-/// Whether the files of a release are as its description expects: each CUDA library that they need is accounted for.
-bool bears_out_description(const Container& container, const Run& run) {
-    const Resolution& resolution = run.resolution;
-    const auto is_accounted_for = [&](const std::string& name) {
-        return !is_cuda_library(name) || is_driver_library(name) ||
-               container.inventory.catalog.libraries.contains(name) ||
-               std::ranges::count(resolution.problems, name, &Problem::name) > 0;
-    };
-    const auto is_cuda = [](const LoadedObject& object) { return is_cuda_library(object.name); };
-    return std::ranges::any_of(resolution.objects, is_cuda) &&
-           std::ranges::all_of(
-               container.inventory.catalog.elf_files_in(run.program.directory),
-               [&](const ElfFile& file) { return std::ranges::all_of(file.second->needed, is_accounted_for); });
-}
-
 void add_program_checks(const Container& container, const Run& run, Unknowns& skipped) {
     const Program& program = run.program;
     const auto add = [&](std::string what, bool matters, std::string settled_by) {
@@ -77,13 +63,11 @@ void add_program_checks(const Container& container, const Run& run, Unknowns& sk
         if (object.elf->unread.empty()) continue;
         add(fmt::format("what {} loads: {}: {}", program.label(), object.path, object.elf->unread), true, load_it);
     }
-    const Version checked = program.description ? program.description->checked : Version();
-    if (checked && program.uses_gpu() && program.release.first(2) > checked.first(2)) {
-        add(fmt::format("what is new in {}: the newest release that imgcheck was checked against is {}", program.title,
-                        checked.text()),
-            !bears_out_description(container, run),
-            fmt::format("a newer imgcheck, or your own description of it; or {}", load_it));
-    }
+    if (!program.uses_gpu() || !program.is_newer_than_description()) return;
+    const std::string surprise = surprise_in(container, run);
+    add(fmt::format("what is new in {}{}: the newest release that imgcheck was checked against is {}", program.title,
+                    surprise.empty() ? "" : ", which " + surprise, program.description->checked.text()),
+        !surprise.empty(), fmt::format("a newer imgcheck, or your own description of it; or {}", load_it));
 }
 
 void add_host_checks(const Diagnosis& diagnosis, Unknowns& skipped) {

@@ -71,6 +71,17 @@ Violation violation_for(const Container& container, const std::vector<Fault>& fa
     return violation;
 }
 
+void blame_variable(const Program& program, const std::string& name, Violation& violation) {
+    if (name.empty()) return;
+    violation.message.insert(0, fmt::format("with {} set, ", name));
+    violation.notes.push_back(fmt::format("{} makes {} choose another file than it would", name, program.title));
+    violation.variable = name;
+    violation.layer = -1;
+    violation.help = fmt::format("unset {}", name);
+    violation.command.clear();
+    violation.candidates.insert(violation.candidates.begin(), {{Edit::Kind::unset, name}});
+}
+
 Strings libraries_of(const std::vector<Fault>& faults) {
     Strings names;
     for (const Fault& fault : faults) add_unique(names, base_name(fault.library));

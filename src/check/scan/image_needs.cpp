@@ -45,6 +45,10 @@ GpuSupport JointNeeds::support_among(const Group& group, const Gpu& gpu) const {
 
 TargetGpuSupport JointNeeds::support_on(const Host& host, const Gpu& gpu) const {
     TargetGpuSupport target{support_among(all_, gpu)};
+    if (const std::string& architecture = analysis_.container->image.architecture;
+        gpu.needs_arm && architecture != "arm64") {
+        return {{.name = target.name, .arch = target.arch, .limits = {architecture}, .support = Support::no}};
+    }
     if (!host.driver) return target;
     const bool is_below = std::ranges::any_of(
         all_, [&](const ProgramNeeds* needs) { return host.has_driver_below(needs->driver(gpu.capability)); });

@@ -29,6 +29,16 @@ void add_choice(const Container& container, const Run& run, const LoadedObject& 
     choices.push_back({std::move(violation), winner.path, Version::parse(library_suffix(winner.real_path))});
 }
 
+/// A script runs it with a path of its own, and goes on if it fails.
+bool is_probe(const Container& container, const Program& program) {
+    const Environment& environment = program.workload.environment;
+    return environment.get(library_path) != container.start.environment.get(library_path) &&
+           std::ranges::any_of(container.start.invocations, [&](const Invocation& one) {
+               return one.arguments.front() == program.workload.executable && !one.is_main && !one.script.empty() &&
+                      !(one.is_vital && one.is_certain);
+           });
+}
+
 void add_choices(const Container& container, const Run& run, DriverKind kind, std::vector<DriverChoice>& choices) {
     std::string reported;
     for (const char* name : {"libcuda.so*", "libnvidia-ml.so*"}) {
@@ -48,7 +58,9 @@ void add_choices(const Container& container, const Run& run, DriverKind kind, st
 std::vector<DriverChoice> drivers_that_win(const Container& container, DriverKind kind) {
     std::vector<DriverChoice> choices;
     if (container.host.has_no_gpu || !container.has_cuda()) return choices;
-    for (const Run& run : container.runs) add_choices(container, run, kind, choices);
+    for (const Run& run : container.runs) {
+        if (kind != DriverKind::compat || !is_probe(container, run.program)) add_choices(container, run, kind, choices);
+    }
     if (!choices.empty()) return choices;
     Program shell{.workload = {"/bin/sh", container.start.environment, container.image.working_directory}};
     shell.open({cuda_driver}, Weight::gpu);

@@ -1,3 +1,4 @@
+#include "cuda/followers.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -13,8 +14,8 @@ If a container that imgcheck passes fails like this, it was started without `--g
 resource. Change how it is started: a stub or a driver in the image makes things worse.
 )";
 
-void explain_missing_driver(const Container& container, const DriverLibrary& library, Violation& violation) {
-    const Host& host = container.host;
+void explain_missing_driver(const Container& container, const Host& host, const DriverLibrary& library,
+                            Violation& violation) {
     Strings capabilities = asked_capabilities(container.environment);
     if (host.has_no_gpu) {
         violation.notes.emplace_back("it is linked directly, and a host with no GPU has no driver");
@@ -46,6 +47,15 @@ void explain_missing_driver(const Container& container, const DriverLibrary& lib
     }
 }
 
+Violation lack_of_video(const Container& container, const Host& host) {
+    Violation violation{.message =
+                            "the container will not get the driver's video libraries, so decoding and encoding "
+                            "video on the GPU will fail",
+                        .library = "libnvidia-encode.so.1"};
+    explain_missing_driver(container, host, *driver_library(violation.library), violation);
+    return violation;
+}
+
 Violations check_driver_unavailable(const Diagnosis& diagnosis) {
     Violations violations;
     for (const Run& run : diagnosis.container.runs) {
@@ -68,7 +78,18 @@ Violations check_driver_unavailable(const Diagnosis& diagnosis) {
         Violation& violation = violations.emplace_back(violation_for(
             diagnosis.container, faults, "will not get the driver's " + code_listing(libraries_of(faults))));
         violation.subject.clear();
-        explain_missing_driver(diagnosis.container, *driver_library(faults.front().library), violation);
+        explain_missing_driver(diagnosis.container, diagnosis.container.host, *driver_library(faults.front().library),
+                               violation);
+    }
+    const Container& container = diagnosis.container;
+    const auto is_of_video = [](const Violation& one) {
+        return matches_any({"libnvidia-encode*", "libnvcuvid*"}, one.library);
+    };
+    // The application may run FFmpeg in a way that no scan sees.
+    if (container.requires_feature(feature::video) && diagnosis.host().reads_nvidia_variables() &&
+        !contains(granted_capabilities(container.environment), "video") &&
+        std::ranges::none_of(violations, is_of_video)) {
+        violations.push_back(lack_of_video(container, diagnosis.host()));
     }
     return violations;
 }

@@ -15,14 +15,46 @@ gap, and the finding is then a warning, unless that library's note leaves the ho
 `--driver`.
 )";
 
-/// The compat driver that the program gets, or else the one that the runtime may turn on.
+/// One that a script turns on if it suits the host. It probes it, or may add its directory to the path, or, as in NGC's
+/// images, links it into a directory beside its own that is on the path and absent until then.
+std::optional<CompatDriver> compat_driver_tried_by_start(const Container& container) {
+    const FileTree& tree = container.tree;
+    Strings directories;
+    for (const Invocation& invocation : container.start.invocations) {
+        append(directories, invocation.environment.entries(library_path));
+    }
+    for (const Unknown& unknown : container.start.unknowns) append(directories, unknown.directories);
+    for (const std::string& entry : container.start.environment.entries(library_path)) {
+        if (has(entry, "/compat/") && !tree.exists(entry)) append(directories, tree.glob(dir_name(entry) + "/*"));
+    }
+    for (const std::string& directory : directories) {
+        const Lookup file = tree.find(join_path(directory, cuda_driver));
+        if (file && driver_kind(file) == DriverKind::compat) return CompatDriver(file);
+    }
+    return std::nullopt;
+}
+
+/// The compat driver that the program gets, or else the one that a script or the runtime may turn on.
 std::optional<CompatDriver> compat_driver_for(const Container& container, const Run& run, const Host& host) {
     if (host.runtime == Runtime::wsl2) return std::nullopt;
     if (const LoadedObject* loaded = run.resolution.loaded(cuda_driver)) {
         const Lookup file = container.system.tree.find(loaded->real_path);
         if (driver_kind(file) == DriverKind::compat) return CompatDriver(file);
     }
+    if (std::optional<CompatDriver> tried = compat_driver_tried_by_start(container)) return tried;
     return host.runtime == Runtime::gke ? std::nullopt : offered_compat_driver(container.tree);
+}
+
+/// Within a major any release will do, unless the driver has to compile its PTX.
+std::string way_without_upgrade(const Host& host, const Gpu& gpu, bool is_for_ptx) {
+    const std::vector<int> majors = host.cuda_majors();
+    const auto is_too_new = [&](const Gpu& one) {
+        return host.has_driver_below(first_driver_for(one.capability).first(1));
+    };
+    if (majors.empty() || std::ranges::any_of(host.gpus, is_too_new)) return {};
+    if (!is_for_ptx) return fmt::format(", or use builds for CUDA {}", majors.back());
+    return fmt::format(", or use a build that has a cubin for sm_{} or PTX no newer than CUDA {}'s", gpu.capability,
+                       cuda_of_driver(host.driver).text());
 }
 
 Violation old_driver_violation(const Diagnosis& diagnosis, const ProgramNeeds& needs, const Gpu& gpu) {
@@ -36,8 +68,7 @@ Violation old_driver_violation(const Diagnosis& diagnosis, const ProgramNeeds& n
     Violation violation = violation_for(program, fmt::format("{} needs driver {} {}, and the host has {}",
                                                              program.title, shown.text(), reason, host.driver.text()));
     violation.subject = reason;
-    violation.help =
-        fmt::format("upgrade the driver, or use builds for CUDA {} or older", cuda_of_driver(host.driver).text());
+    violation.help = "upgrade the driver" + way_without_upgrade(host, gpu, is_for_ptx);
     violation.host_fault = "driver < " + (shown.major() == host.driver.major() ? shown : shown.first(1)).text();
     if (is_for_ptx) violation.gpu = gpu.name;
     const std::optional<CompatDriver> compat = compat_driver_for(diagnosis.container, *needs.run, host);

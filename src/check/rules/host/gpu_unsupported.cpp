@@ -1,3 +1,4 @@
+#include "cuda/jetson.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -13,8 +14,11 @@ does nothing for kernels that live in a wheel. A framework's core library gives 
 a warning. This check needs `--gpu`.
 
 Releases of cuDNN, cuBLAS, ptxas and TensorRT each have an oldest and a newest GPU. TensorRT refuses any other, which is
-an error unless the image has another framework. The rest give a warning: a program may never call them, or get by on
-their PTX.
+an error where its support matrix or a report confirms the boundary, unless the image has another framework. The rest give a warning: a program may never call them, or get by on
+their PTX. So does a compiler that is older than the GPU: JAX's own, or the NVRTC that PyTorch uses for a few operators.
+
+The GH200, GB200, GB300, GB10 and Jetsons come only with an Arm processor, so they need an image for arm64. An image
+that needs the libraries which a Jetson's runtime mounts runs only on a Jetson.
 )";
 
 Violation lack_of_code(const ProgramNeeds& needs, const Gpu& gpu) {
@@ -25,7 +29,10 @@ Violation lack_of_code(const ProgramNeeds& needs, const Gpu& gpu) {
     violation.library = needs.core_library;
     violation.subject = fmt::format("{} sm_{}", program.directory, gpu.capability);
     if (!needs.code.empty()) {
-        violation.notes.push_back(fmt::format("{} holds {}", needs.core_library, needs.code_listing()));
+        const std::size_t others = needs.core_library_count - 1;
+        violation.notes.push_back(others == 0 ? fmt::format("{} holds {}", needs.core_library, needs.code_listing())
+                                              : fmt::format("{} and {} together hold {}", needs.core_library,
+                                                            counted(others, "other file"), needs.code_listing()));
     }
     if (gpu.capability < program.lowest_capability) {
         violation.notes.push_back(fmt::format("this release needs sm_{} or later", program.lowest_capability));
@@ -44,11 +51,13 @@ Violation release_misfit(const Container& container, const Program& program, con
                          const Gpu& gpu) {
     const RangedPart& part = *verdict.part;
     const bool is_too_old = verdict.fit == Fit::gpu_too_old;
+    const bool is_program = !program.parts.empty() || part.kind == RangedPart::Kind::jax;
     const std::string subject =
-        program.parts.empty() ? fmt::format("{} uses {}, which", program.title, part.title()) : program.title;
-    const std::string outcome = verdict.support == Support::no ? "it will refuse to run there"
-                                                               : fmt::format("what needs {} {} fail there", part.name(),
-                                                                             is_too_old ? "will" : "may");
+        !is_program ? fmt::format("{} uses {}, which", program.title, part.title()) : program.title;
+    std::string outcome = fmt::format("what needs {} {} fail there", part.name(), is_too_old ? "will" : "may");
+    if (part.kind == RangedPart::Kind::nvrtc) outcome = "the operators that it compiles at run time will fail there";
+    if (part.kind == RangedPart::Kind::jax) outcome = "ptxas may refuse all that it compiles there";
+    if (verdict.support == Support::no) outcome = "it will refuse to run there";
     Violation violation =
         violation_for(program, fmt::format("{} {} the {}, so {}", subject,
                                            is_too_old ? "no longer supports" : "is older than", gpu.title(), outcome));
@@ -83,10 +92,44 @@ void check_programs_on(const Diagnosis& diagnosis, const Gpu& gpu, Violations& v
     }
 }
 
+Violation other_processor(const Container& container, const Gpu& gpu) {
+    return {.evidence = {.variables = {image_architecture}},
+            .message = fmt::format("the image is for {}, and the {} comes only with an Arm processor, so no program of "
+                                   "the image will start there",
+                                   container.image.architecture, gpu.name),
+            .subject = "architecture " + gpu.name,
+            .help = "build it with `--platform linux/arm64`",
+            .host_fault = "needs arm64",
+            .gpu = gpu.name};
+}
+
+void check_jetson_libraries(const Container& container, const Gpu& gpu, Violations& violations) {
+    for (const Run& run : container.runs) {
+        const LoadedObject* mounted = find_first(run.resolution.objects, [&](const LoadedObject& one) {
+            return one.elf->is_from_host() && is_jetson_library(one.name) &&
+                   run.resolution.load_of(one.attempt).weight <= Weight::gpu;
+        });
+        if (!mounted) continue;
+        Violation& violation = violations.emplace_back(violation_for(
+            run.program, fmt::format("{} needs `{}`, which only a Jetson supplies, so it will not load on the {}",
+                                     run.program.title, mounted->name, gpu.name)));
+        violation.library = mounted->name;
+        violation.subject = gpu.name;
+        violation.help = "use builds for Arm servers (SBSA) in place of JetPack's";
+        violation.host_fault = "for Jetson";
+        violation.gpu = gpu.name;
+    }
+}
+
 Violations check_gpu_unsupported(const Diagnosis& diagnosis) {
     const Host& host = diagnosis.host();
     Violations violations;
     for (const Gpu& gpu : host.gpus) {
+        if (gpu.needs_arm && diagnosis.container.image.architecture != "arm64") {
+            violations.push_back(other_processor(diagnosis.container, gpu));
+            continue;
+        }
+        if (!gpu.is_jetson()) check_jetson_libraries(diagnosis.container, gpu, violations);
         check_programs_on(diagnosis, gpu, violations);
         const int dropped = driver_that_drops(gpu.capability);
         if (dropped == 0 || host.driver.major() < dropped) continue;

@@ -23,6 +23,10 @@ void note_whereabouts(const Container& container, const Fault& fault, Violation&
     }
     for (const std::string& path : container.inventory.catalog.libraries_like(violation.library)) {
         if (!container.tree.exists(path)) violation.notes.push_back(fmt::format("{} is a link to nothing", path));
+        if (const ElfFacts* elf = container.tree.find(path).elf(); elf && elf->machine != container.machine) {
+            violation.notes.push_back(
+                fmt::format("the loader passes over {}, which is built for {}", path, processor_of(*elf)));
+        }
     }
     const auto cached = container.inventory.catalog.scratch_libraries.find(violation.library);
     if (cached != container.inventory.catalog.scratch_libraries.end()) {
@@ -65,7 +69,8 @@ Rule missing_library_rule() {
         {"lib*.so*: cannot open shared object file", "error while loading shared libraries",
          "Error loading shared library", "Cannot dlopen some GPU libraries", "Failed to create CUDAExecutionProvider",
          "Could not load dynamic library", "CUDA Setup failed despite GPU being available", "Unable to load cuPTI",
-         "CUPTI could not be loaded", "not found in the system path", "Could not find cuda drivers on your machine"},
+         "CUPTI could not be loaded", "not found in the system path", "Could not find cuda drivers on your machine",
+         "cuDNN is unavailable*for CUDA Execution Provider", "cuFFT is unavailable for CUDA Execution Provider"},
         check_missing_library};
 }
 

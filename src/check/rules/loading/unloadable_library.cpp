@@ -19,13 +19,21 @@ Violations check_unloadable_library(const Diagnosis& diagnosis) {
     Violations violations;
     for (const std::vector<Fault>& faults : diagnosis.grouped(Cause::unloadable)) {
         const Fault& first = faults.front();
-        const std::string& path = first.problem->path;
-        Violation& violation = violations.emplace_back(
-            violation_for(container, faults,
-                          fmt::format("cannot load `{}` ({})", base_name(first.library), first.problem->detail), true));
+        const bool is_foreign = !first.shortfall.empty();
+        const std::string& path = is_foreign ? first.library : first.problem->path;
+        Violation& violation =
+            violations.emplace_back(violation_for(container, faults,
+                                                  fmt::format("cannot load `{}` ({})", base_name(first.library),
+                                                              is_foreign ? first.shortfall : first.problem->detail),
+                                                  true));
         violation.notes.push_back(fmt::format("the loader stops at {}{}", path, container.origin_of(path)));
         violation.layer = container.tree.layer_of(path);
         violation.help = "replace the file, or delete it if a good copy comes later";
+        if (is_foreign) {
+            violation.help =
+                fmt::format("install or build it for {}, in a stage of that platform", container.image.architecture);
+            continue;
+        }
         if (first.problem->detail == executable_stack_refusal) {
             violation.help =
                 "use a later release of the package, or clear the flag with patchelf 0.18: glibc 2.41 and later refuse "

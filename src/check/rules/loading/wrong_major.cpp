@@ -38,7 +38,8 @@ Violations check_wrong_major(const Diagnosis& diagnosis) {
         }
         const Fault* compared =
             find_first(faults, [&](const Fault& fault) { return !other_majors(container, fault.library).empty(); });
-        for (const std::string& path : compared ? other_majors(container, compared->library) : Strings()) {
+        const Strings installed = compared ? other_majors(container, compared->library) : Strings();
+        for (const std::string& path : installed) {
             violation.notes.push_back(fmt::format("{} cannot stand in{}", path, container.origin_of(path)));
         }
         violation.layer = container.tree.layer_of(requester.real_path);
@@ -47,7 +48,10 @@ Violations check_wrong_major(const Diagnosis& diagnosis) {
                 fmt::format("replace {} with its build for CUDA {}", component_of(requester.name)->title, cuda.major());
             continue;
         }
-        if (first.weight <= Weight::gpu) {
+        const auto is_ruled_out = [&](const std::string& path) {
+            return container.settings.host.rules_out(container.inventory.cuda_major_of(container.tree.find(path)));
+        };
+        if (first.weight <= Weight::gpu && (installed.empty() || !std::ranges::all_of(installed, is_ruled_out))) {
             violation.help = "use a build of the program for the version that is installed";
         }
         violation.command =

@@ -22,6 +22,14 @@ bool is_meant_for_gpu(const Container& container) {
            std::ranges::any_of(container.environment.variables(), is_nvidias);
 }
 
+/// The newest wheels are built for the newest CUDA, which the host may not run.
+void fit_advice_to_host(const Host& host, Violation& violation) {
+    const std::vector<int> majors = host.cuda_majors();
+    if (majors.empty() || majors == Host().cuda_majors() || violation.command.empty()) return;
+    violation.help += fmt::format("; choose a build for CUDA {}, since the host limits that", majors.back());
+    if (majors.back() != Host().cuda_majors().back() && !has(violation.command, "==")) violation.command.clear();
+}
+
 Violations check_cpu_build(const Diagnosis& diagnosis) {
     const Container& container = diagnosis.container;
     const bool has_gpu_user = std::ranges::any_of(container.runs, [](const Run& run) {
@@ -46,6 +54,8 @@ Violations check_cpu_build(const Diagnosis& diagnosis) {
             violation.layer = std::max(violation.layer, node.elf() ? node.layer : -1);
             return true;
         });
+        fit_advice_to_host(container.settings.host, violation);
+        blame_variable(run.program, build->chosen_by, violation);
     }
     return violations;
 }
