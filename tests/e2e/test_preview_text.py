@@ -8,6 +8,7 @@ from kit import imgcheck, verdicts
 
 CUDA = "FROM nvidia/cuda:12.4.1-runtime-ubuntu22.04\n"
 CUDA_13 = "ARG V=13.0.1\nFROM nvcr.io/nvidia/cuda:${V}-runtime-ubuntu24.04\n"
+NGC = "FROM nvcr.io/nvidia/tritonserver:25.08-py3\n"
 PYTHON = "FROM python:3.12-slim\n"
 LIB = "/usr/local/cuda/lib64"
 
@@ -36,7 +37,13 @@ def preview_text(text, *flags):
         (CUDA + "RUN pip install torch --index-url https://example.com/whl/cpu", "", "cpu-build", (CUDA, PYTHON)),
         (CUDA_13, "--gpu V100", "error gpu-unsupported", ("13.0.1", "12.9.1")),
         (CUDA_13 + "RUN pip install torch", "--gpu V100", "gpu-unsupported", ("13.0.1", "12.9.1")),
-        (CUDA, "--gpu H100 --driver 535", "runtime-requirement", ("12.4.1", "12.2.0")),
+        (CUDA, "--gpu H100 --driver 545", "runtime-requirement", ("12.4.1", "12.3.2")),
+        (CUDA.replace("12.4", "12.9"), "--gpu H100 --driver 525", "runtime-requirement", ("12.9", "12.4")),
+        (CUDA.replace("12.4", "12.8"), "--gpu RTX4090 --driver 535", "runtime-requirement", ("12.8", "12.4")),
+        (NGC, "--gpu V100", "error gpu-unsupported", ("25.08", "25.06")),
+        (NGC, "--gpu V100", "error gpu-unsupported", ("-py3", "-trtllm-python-py3")),
+        (NGC, "--gpu RTX4090 --driver 570", "error driver-too-old", ("25.08", "25.06")),
+        (NGC + "ENV LD_LIBRARY_PATH=/usr/local/cuda/compat/lib.real", "", "compat-driver", (".real", "")),
         (CUDA_13, "--gpu RTX4090 --driver 550 --runtime cdi", "error driver-too-old", ("13.0.1", "12.9.1")),
     ],
 )  # fmt: skip

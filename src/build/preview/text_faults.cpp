@@ -2,6 +2,8 @@
 
 #include "cuda/components.hpp"
 #include "cuda/driver.hpp"
+#include "cuda/requirement.hpp"
+#include "preview/base_name.hpp"
 #include "preview/command_words.hpp"
 #include "preview/transcript.hpp"
 #include "rules/grade.hpp"
@@ -12,23 +14,6 @@
 
 namespace imgcheck {
 namespace {
-
-/// What the name of a base image says.
-struct BaseName {
-    explicit BaseName(const std::string& image) {
-        const std::string last = base_name(before(image, "@"));
-        const std::string_view tag = after(last, ":");
-        is_nvidias = matches_any({"nvidia/cuda:*", "*/nvidia/cuda:*"}, image);
-        if (is_nvidias) cuda = Version::parse(tag).first(2);
-        if (!is_nvidias && has(tag, "cuda")) cuda = Version::parse(trim(after(tag, "cuda"), "-")).first(2);
-        if (cuda.size() < 2 || cuda.major() < 8 || cuda.major() > 99) cuda = {};
-        if (before(last, ":") == "python" && Version::parse(tag).size() > 1) python = Version::parse(tag).first(2);
-    }
-
-    bool is_nvidias = false;
-    Version cuda;
-    Version python;
-};
 
 bool brings_driver(const std::string& package) {
     static const Strings packages{
@@ -69,6 +54,7 @@ public:
             check_link(call);
             check_index(call);
         }
+        check_base_requirement();
         if (base_.cuda) check_base_driver();
         if (base_.cuda) check_base_gpus();
         return std::move(faults_);
@@ -146,6 +132,8 @@ private:
     void check_driver_directories() {
         for (const std::string& entry : text_.environment.entries(library_path)) {
             if (matches_any({"/usr/local/nvidia/lib*", "/usr/lib/*-linux-gnu", "/usr/lib64"}, entry)) return;
+            // NGC's start makes this directory only where the compat driver suits the host.
+            if (entry == "/usr/local/cuda/compat/lib") continue;
             const bool is_compat = matches_any({"*/cuda*/compat", "*/cuda*/compat/*"}, entry);
             if (!is_compat && !matches_any({"*/cuda*/stubs", "*/cuda*/stubs/"}, entry)) continue;
             const auto links_stub = [](const Transcript::Call& call) {
@@ -213,35 +201,43 @@ private:
         }
     }
 
-    void check_base_driver() {
-        const bool is_lifted = text_.set_at.contains("NVIDIA_DISABLE_REQUIRE") ||
-                               text_.set_at.contains("NVIDIA_REQUIRE_CUDA") ||
-                               std::ranges::none_of(host_.under_each_runtime(), &Host::reads_nvidia_variables);
-        const Version floor = driver_floor(base_.cuda.major());
-        const Version paired = paired_driver(base_.cuda);
-        if (base_.is_nvidias && !is_lifted && host_.has_driver_below(paired)) {
-            // The tag does not tell which older data-centre branches the image makes an exception for.
-            const bool is_consumers = std::ranges::count(host_.gpus, "geforce", &Gpu::brand) > 0;
-            Violation violation{.rule = "runtime-requirement",
-                                .message = fmt::format("the base asks for `cuda>={}`, so the container will not start "
-                                                       "with driver {}",
-                                                       base_.cuda.text(), host_.driver.text()),
-                                .subject = "base",
-                                .help = fmt::format("upgrade the driver to {}, or use an older base", paired.text())};
-            if (!is_consumers || !host_.has_driver_below(floor)) {
-                violation.conditions = {{Condition::Kind::if_described, "it makes no exception for that branch"}};
-            } else if (!host_.reads_nvidia_variables()) {
-                violation.conditions = {{Condition::Kind::if_described, "the host's runtime checks that"}};
-            }
-            add(from(), std::move(violation));
+    void check_base_requirement() {
+        if (text_.set_at.contains("NVIDIA_DISABLE_REQUIRE") || text_.set_at.contains("NVIDIA_REQUIRE_CUDA") ||
+            std::ranges::none_of(host_.under_each_runtime(), &Host::reads_nvidia_variables)) {
+            return;
         }
+        const std::vector<Gpu> gpus = host_.gpus_or_unknown();
+        const Gpu* refused =
+            find_first(gpus, [&](const Gpu& gpu) { return is_refused(base_.requirement, host_.driver, gpu); });
+        if (!refused) return;
+        Violation violation{
+            .rule = "runtime-requirement",
+            .message = fmt::format("the base asks for `cuda>={}`, so the container will not start with "
+                                   "driver {}{}",
+                                   base_.cuda.text(), host_.driver.text(),
+                                   refused->name.empty() ? "" : " on the " + refused->name),
+            .subject = "base",
+            .help = fmt::format("upgrade the driver to {}, or use an older base", paired_driver(base_.cuda).text())};
+        if (base_.may_allow_more) {
+            violation.conditions = {{Condition::Kind::if_described, "it makes no exception for that branch"}};
+        } else if (!host_.reads_nvidia_variables()) {
+            violation.conditions = {{Condition::Kind::if_described, "the host's runtime checks that"}};
+        }
+        add(from(), std::move(violation));
+    }
+
+    void check_base_driver() {
+        const Version floor = driver_floor(base_.cuda.major());
         if (!host_.has_driver_below(floor)) return;
         Violation violation{.rule = "driver-too-old",
                             .conditions = base_conditions(),
                             .message = fmt::format("the base's CUDA {} needs driver {}, and the host has {}",
                                                    base_.cuda.text(), floor.text(), host_.driver.text()),
                             .subject = "base",
-                            .help = "upgrade the driver, or use a base of an older CUDA major"};
+                            .help = "upgrade the driver"};
+        if (const std::vector<int> majors = host_.cuda_majors(); !majors.empty()) {
+            violation.help += fmt::format(", or use a base with CUDA {}", majors.back());
+        }
         if (std::ranges::count(host_.gpus, "geforce", &Gpu::brand) == 0) {
             violation.conditions.push_back({Condition::Kind::if_described, "no compat driver serves the host"});
         }
