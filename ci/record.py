@@ -3,35 +3,24 @@
 
 import argparse
 import contextlib
-import os
-import re
-import sys
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from recording import roots, trim
-from recording.cases import FOLDER, SITE, Case, Observation, read_cases
+from recording.cases import FOLDER, Case, Observation, read_cases
 
 TABLE_INTRODUCTION = """\
 # Checked releases
 
 Each row is a real installation on Debian 12 with Python 3.11, whose own loading code was run with NVIDIA's driver
-library and no GPU. The tests replay its files, and require `scan` to give an error exactly where it failed. This page
-is generated from those [recordings](recording.md).
+library and no GPU. Those for arm64 ran under qemu, with no driver. The tests replay the files, and require `scan` to
+give an error exactly where the installation failed. This page is generated
+from those [recordings](recording.md).
 
 | Package | Release | Installation | Really | CUDA libraries loaded, or the cause |
 |---|---|---|---|---|"""
-
-
-def release_in(root: Path, package: str) -> str:
-    wanted = re.sub(r"[-_.]+", "_", package).lower()
-    for folder in Path(f"{root}{SITE}").glob("*.dist-info"):
-        name, _, release = folder.stem.partition("-")
-        if name.lower() == wanted:
-            return release
-    raise SystemExit(f"{package} is not installed")
 
 
 def discard(folder: Path) -> None:
@@ -80,7 +69,7 @@ class Recorder:
         # A case that fails early keeps the sources that its parent went on to run.
         sources = seen.sources | {path for path, entry in below.items() if entry.data}
         with roots.stacked(folders, scratch / "read") as root:
-            release = release_in(root, case.package) if case.package else ""
+            release = roots.release_in(root, case.package) if case.package else ""
             trim.write_layer(case.archive, trim.trim_root(root, sources), below)
         case.save(
             Observation(
@@ -136,20 +125,12 @@ def main() -> None:
         parser.error(f"name some of these cases: {', '.join(case.name for case in cases)}")
     if arguments.source and len(chosen) != 1:
         parser.error("--from takes one case")
-    if os.geteuid() != 0:
-        parser.error("recording needs root, for chroot and overlay mounts")
-    # No mount outlives the script, however it ends.
-    if "IMGCHECK_OWN_MOUNTS" not in os.environ:
-        os.execvpe(
-            "unshare", ["unshare", "--mount", sys.executable, *sys.argv], os.environ | {"IMGCHECK_OWN_MOUNTS": "1"}
-        )
     work = arguments.work.resolve()
-    work.mkdir(parents=True, exist_ok=True)
-    if not (work / "driver").exists():
-        roots.fetch_driver(work / "driver")
-    Recorder(cases, chosen, arguments.source, work, arguments.keep).visit(
-        chosen[0] if arguments.source else cases[0], []
-    )
+    roots.prepare(work)
+    recorder = Recorder(cases, chosen, arguments.source, work, arguments.keep)
+    for case in chosen if arguments.source else cases:
+        if arguments.source or any(case is one.lineage()[0] for one in chosen):
+            recorder.visit(case, [])
 
 
 if __name__ == "__main__":

@@ -36,6 +36,7 @@ class Case:
     name: str
     about: str
     parent: "Case | None" = None
+    architecture: str = "amd64"
     package: str = ""
     module: str = ""
     exercise: str = ""
@@ -47,6 +48,7 @@ class Case:
     culprit: str = ""
     depends_on_imports: bool = False
     unforeseen: list[str] = field(default_factory=list)
+    only_on_gpu: list[str] = field(default_factory=list)
 
     @property
     def archive(self) -> Path:
@@ -93,13 +95,13 @@ def write_whole(path: Path, content: bytes) -> None:
     temporary.replace(path)
 
 
-def read_cases() -> list[Case]:
-    """The first is the base, on which the others build unless they name a parent."""
+def read_cases(file: Path = FOLDER / "cases.toml") -> list[Case]:
+    """The first is the base, on which the others build unless they name a parent. An empty parent starts another."""
     cases: dict[str, Case] = {}
-    for entry in tomllib.loads((FOLDER / "cases.toml").read_text())["case"]:
-        name, parent_name = entry["name"], entry.pop("parent", next(iter(cases), None))
-        if name in cases or (cases and parent_name not in cases):
-            raise SystemExit(f"cases.toml: {name} needs a name of its own, and a parent that comes before it")
+    for entry in tomllib.loads(file.read_text())["case"]:
+        name, parent_name = entry["name"], entry.pop("parent", next(iter(cases), ""))
+        if name in cases or (parent_name and parent_name not in cases):
+            raise SystemExit(f"{file.name}: {name} needs a name of its own, and a parent that comes before it")
         parent = cases.get(parent_name)
         inherited = {key: getattr(parent, key) for key in INHERITED} if parent else {}
         cases[name] = Case(parent=parent, **inherited | entry)

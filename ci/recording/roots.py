@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -13,7 +14,7 @@ from pathlib import Path
 
 from recording.cases import SITE, Case
 
-CUDA_LIBRARY = re.compile(r"/\S*/lib(?:cu(?!rl|rses|da\.so)|nv(?!idia)|nccl)[^/\s]*\.so[.\d]*$", re.MULTILINE)
+CUDA_LIBRARY = re.compile(r"/\S*/lib(?:cu(?!rl|rses|da\.so)|nv(?!idia|pl_)|nccl)[^/\s]*\.so[.\d]*$", re.MULTILINE)
 # Sources are logged as they start, since a library that cannot load often aborts the process.
 HARNESS = """
 import os, sys
@@ -25,7 +26,7 @@ except Exception as error:
     print(f"{type(error).__name__}: {' '.join(str(error).split())}", file=sys.stderr, flush=True)
     os._exit(1)
 with open("/tmp/maps", "w") as maps:
-    maps.write(open("/proc/self/maps").read())
+    maps.write(open(f"{sys.argv[2]}/self/maps").read())
 os._exit(0)
 """
 
@@ -42,8 +43,17 @@ def run(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
+def entering(root: Path, variables: list[str]) -> list[str]:
+    """What precedes a program of the root. One for Arm runs under qemu, and so cannot start another."""
+    emulator = []
+    if (root / "usr/lib/aarch64-linux-gnu").exists():
+        emulator = ["/tmp/qemu"]
+        shutil.copy("/usr/bin/qemu-aarch64-static", root / "tmp/qemu")
+    return ["env", "-i", *variables, "/usr/sbin/chroot", str(root), *emulator]
+
+
 def inside(root: Path, *command: str) -> None:
-    run("chroot", root, "env", "-i", "PATH=/usr/sbin:/usr/bin", f"SITE={SITE}", *command)
+    run(*entering(root, ["PATH=/usr/sbin:/usr/bin", f"SITE={SITE}"]), *command)
 
 
 @contextlib.contextmanager
@@ -61,17 +71,24 @@ def stacked(lowers: list[Path], upper: Path) -> Iterator[Path]:
             run("umount", "--recursive", root)
 
 
-def install_base(root: Path) -> None:
+def install_base(root: Path, architecture: str) -> None:
     mirror = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Codename: bookworm", "Label: Debian").split()[0]
-    run("debootstrap", "--variant=minbase", "--include=python3", "bookworm", root, mirror)
-    inside(root, "python3", "-m", "venv", "--without-pip", "/opt/venv")
+    foreign = [] if architecture == "amd64" else ["--foreign", f"--arch={architecture}"]
+    run("debootstrap", *foreign, "--variant=minbase", "--include=python3", "bookworm", root, mirror)
+    for package in sorted(root.glob("var/cache/apt/archives/*.deb")) if foreign else []:
+        run("sh", "-ec", 'dpkg-deb --fsys-tarfile "$0" | tar -x --keep-directory-symlink -C "$1"', package, root)
+    inside(root, "/usr/bin/python3", "-m", "venv", "--without-pip", "/opt/venv")
 
 
 def pip_install(root: Path, *arguments: str | Path) -> None:
     """The environment's link to /usr/bin/python3 leads to this machine's, which is of the same Debian."""
     quiet = ["-q", "--root-user-action=ignore", "--no-warn-script-location", "--no-warn-conflicts"]
     plain = ["--no-cache-dir", "--no-compile", "--only-binary=:all:"]
-    run(sys.executable, "-m", "pip", "--python", root / "opt/venv/bin/python", "install", *quiet, *plain, *arguments)
+    pip: list[str | Path] = [sys.executable, "-m", "pip", "--python", root / "opt/venv/bin/python", "install"]
+    if (root / "usr/lib/aarch64-linux-gnu").exists():
+        tags = [f"--platform=manylinux{glibc}_aarch64" for glibc in ["2014", *(f"_2_{n}" for n in range(17, 37))]]
+        pip += [*tags, f"--target={root}{SITE}"]
+    run(*pip, *quiet, *plain, *arguments)
 
 
 def install_debian_packages(root: Path, names: list[str]) -> None:
@@ -90,21 +107,23 @@ def install_toolkit(root: Path, wheels: list[str]) -> None:
             target = home / ("lib64" if part.name == "lib" else part.name)
             shutil.copytree(part, target, ignore=shutil.ignore_patterns("*.py"), dirs_exist_ok=True)
     (root / "etc/ld.so.conf.d/cuda.conf").write_text("/usr/local/cuda/lib64\n")
-    inside(root, "ldconfig")
+    inside(root, "/usr/sbin/ldconfig")
 
 
 def install(case: Case, root: Path) -> None:
     """Adds the case's own steps to its parent's filesystem."""
     if not case.parent:
-        install_base(root)
+        install_base(root, case.architecture)
     if case.apt:
         install_debian_packages(root, case.apt)
     if case.toolkit:
         install_toolkit(root, case.toolkit)
     if case.pip:
         pip_install(root, *case.pip)
-    if case.setup:
+    if case.setup and case.architecture == "amd64":
         inside(root, "sh", "-ec", case.setup)
+    elif case.setup:
+        run("env", f"SITE={root}{SITE}", "sh", "-ec", case.setup)
 
 
 def unpack_image(layout: Path, tag: str, root: Path) -> None:
@@ -151,14 +170,37 @@ def exercise(case: Case, root: Path, bytecode: Path) -> Exercised:
     """`root` is a throwaway, and has the driver's files. `bytecode` saves later runs from compiling the sources."""
     bytecode.mkdir(exist_ok=True)
     run("mount", "--bind", bytecode, root / "var/cache")
-    inside(root, "ldconfig")
-    run("mount", "-t", "proc", "proc", root / "proc")
+    inside(root, "/usr/sbin/ldconfig")
+    # Libraries for Arm crash on the /proc/cpuinfo of another processor.
+    proc = "/proc" if case.architecture == "amd64" else "/mnt"
+    run("mount", "--mkdir", "-t", "proc", "proc", f"{root}{proc}")
     run("mount", "-t", "sysfs", "-o", "ro", "sysfs", root / "sys")
     code = f"import {case.module}\n{case.exercise}" if case.module else case.exercise
-    python = ["python", "-X", "pycache_prefix=/var/cache", "-c", HARNESS, code]
-    command = ["unshare", "--net", "chroot", str(root), "env", "-i", *case.environment(), *python]
+    python = ["/opt/venv/bin/python", "-X", "pycache_prefix=/var/cache", "-c", HARNESS, code, proc]
+    command = ["unshare", "--net", *entering(root, case.environment()), *python]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
     sources = set((root / "tmp/sources").read_text().splitlines())
     if result.returncode != 0:
         return Exercised(([f"status {result.returncode}"] + result.stdout.strip().splitlines())[-1][:500], [], sources)
     return Exercised("", sorted(set(CUDA_LIBRARY.findall((root / "tmp/maps").read_text()))), sources)
+
+
+def release_in(root: Path, package: str) -> str:
+    wanted = re.sub(r"[-_.]+", "_", package).lower()
+    for folder in Path(f"{root}{SITE}").glob("*.dist-info"):
+        name, _, release = folder.stem.partition("-")
+        if name.lower() == wanted:
+            return release
+    raise SystemExit(f"{package} is not installed")
+
+
+def prepare(work: Path) -> None:
+    """Runs the script again with mounts of its own, so that none outlives it, and fetches the driver."""
+    if os.geteuid() != 0:
+        raise SystemExit("this needs root, for chroot and overlay mounts")
+    if "IMGCHECK_OWN_MOUNTS" not in os.environ:
+        command = ["unshare", "--mount", sys.executable, *sys.argv]
+        os.execvpe("unshare", command, os.environ | {"IMGCHECK_OWN_MOUNTS": "1"})
+    work.mkdir(parents=True, exist_ok=True)
+    if not (work / "driver").exists():
+        fetch_driver(work / "driver")

@@ -1,5 +1,6 @@
 // Replays the miniatures of real installations in tests/recorded through the whole scan. docs/recording.md says how
 // they are made.
+#include "analysis/ageing.hpp"
 #include "frameworks/descriptions.hpp"
 #include "scan/describe.hpp"
 #include "support/json_fields.hpp"
@@ -23,6 +24,7 @@ struct Recording {
     Strings layers;
     /// The rest is from cases.toml.
     std::string name;
+    std::string architecture;
     std::string culprit;
     bool depends_on_imports = false;
     Strings unforeseen;
@@ -46,6 +48,7 @@ std::vector<Recording> all_recordings() {
     for (const SettingsTable& entry :
          SettingsTable::parse(recorded_file("cases.toml"), "cases.toml", {"case"}).tables("case", {})) {
         Recording recording{.name = entry.required_text("name"),
+                            .architecture = entry.text("architecture"),
                             .culprit = entry.text("culprit"),
                             .depends_on_imports = entry.flag("depends_on_imports"),
                             .unforeseen = entry.texts("unforeseen")};
@@ -68,13 +71,19 @@ const LayerFacts& recorded_layer(const std::string& name) {
 }
 
 ImageReport replay(const Recording& recording, const Strings& command) {
-    Image image{.architecture = "amd64",
+    Image image{.architecture = recording.architecture.empty() ? "amd64" : recording.architecture,
                 .has_config = true,
                 .environment = Environment(recording.environment),
                 .command = command};
     for (const std::string& layer : recording.layers) image.tree.apply(recorded_layer(layer));
     const ScanOptions options;
-    return report_on(Scan(std::move(image), options), options);
+    const Scan scan(std::move(image), options);
+    // Otherwise the next release would be unproven, though nothing in it had changed.
+    for (const Run& run : scan.analysis.container->runs) {
+        if (!recording.works || !run.program.description || !run.program.description->checked) continue;
+        CHECK(surprise_in(*scan.analysis.container, run) == "");
+    }
+    return report_on(scan, options);
 }
 
 void check_verdict(const Recording& recording, const ImageReport& report, Severity failing) {
