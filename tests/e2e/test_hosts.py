@@ -151,7 +151,7 @@ def test_a_cuda_release_that_was_not_read_is_unknown():
 
 def with_ptxas(release):
     banner = f"Cuda compilation tools, release {release}, V{release}.1"
-    image = s.torch(code=["sm_90", "sm_120"]).library(f"{SITE}/triton/_C/libtriton.so")
+    image = s.torch(code=["sm_90", "sm_100", "sm_120"]).library(f"{SITE}/triton/_C/libtriton.so")
     image.add("/usr/bin/gcc").add("/usr/include/python3.11/Python.h")
     image.program(f"{SITE}/triton/backends/nvidia/bin/ptxas", strings=[banner])
     return s.wheel(image.library(f"{SITE}/nvidia/cublas/lib/libcublas.so.12", "12.9.1"), "triton", "3.5.0")
@@ -203,8 +203,8 @@ CLAIMS = [
         ("error", "gpu-unsupported"),
     ),
     (lambda: native("libnvinfer.so.10", "10.8.0"), "RTX 5090", "580", "will do", None),
-    (lambda: with_ptxas("12.8"), "GB10", "580", "in part, limited by ptxas 12.8", ("warning", "gpu-unsupported")),
-    (lambda: with_ptxas("12.9"), "GB10", "580", "will do", None),
+    (lambda: with_ptxas("12.8"), "B300", "580", "in part, limited by ptxas 12.8", ("warning", "gpu-unsupported")),
+    (lambda: with_ptxas("12.9"), "B300", "580", "will do", None),
     (s.cupy, "B200", "580", "unknown", None),
     (with_new_nvrtc, "B200", "580", "will do", None),
     (
