@@ -86,7 +86,8 @@ embed_file(imgcheck_report page_css ${PROJECT_SOURCE_DIR}/src/check/report/page.
 file(GLOB known_frameworks CONFIGURE_DEPENDS src/model/frameworks/known/*.toml src/model/frameworks/known/*.py)
 embed_files(imgcheck_frameworks known_frameworks ${known_frameworks})
 # A cached layer is valid only for the code that reduced it. A new file counts as such code until it is left out here.
-foreach(folder base/support base/binary image/layer model/loader model/launchers model/shell model/packages model/python model/start model/cuda)
+foreach(folder base/support base/binary image/layer model/loader model/launchers model/shell model/packages model/python model/start model/cuda
+               build/indexes)
   file(GLOB sources CONFIGURE_DEPENDS src/${folder}/*.[ch]pp)
   list(APPEND reducers ${sources})
 endforeach()

@@ -3,6 +3,7 @@
 // The EVP interface would link OpenSSL's providers, and read the configuration of the image that imgcheck runs in.
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <fmt/core.h>
+#include <openssl/md5.h>
 #include <openssl/sha.h>
 
 #include <array>
@@ -20,6 +21,21 @@ std::string Sha256::digest() const {
     std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
     SHA256_Final(bytes.data(), &state);
     std::string text = "sha256:";
+    for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
+    return text;
+}
+
+Md5::Md5() : state_(std::make_unique<MD5_CTX>()) { MD5_Init(state_.get()); }
+
+Md5::~Md5() = default;
+
+void Md5::update(std::string_view bytes) { MD5_Update(state_.get(), bytes.data(), bytes.size()); }
+
+std::string Md5::digest() const {
+    MD5_CTX state = *state_;
+    std::array<unsigned char, MD5_DIGEST_LENGTH> bytes{};
+    MD5_Final(bytes.data(), &state);
+    std::string text = "md5:";
     for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
     return text;
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+struct MD5state_st;
 struct SHA256state_st;
 
 namespace imgcheck {
@@ -21,6 +22,22 @@ public:
 
 private:
     std::unique_ptr<SHA256state_st> state_;
+};
+
+/// conda's explicit lists have no better hash.
+class Md5 {
+public:
+    Md5();
+    Md5(const Md5&) = delete;
+    Md5& operator=(const Md5&) = delete;
+    ~Md5();
+
+    void update(std::string_view bytes);
+    /// "md5:" and 32 hex digits.
+    std::string digest() const;
+
+private:
+    std::unique_ptr<MD5state_st> state_;
 };
 
 std::string sha256_digest(std::string_view bytes);

@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include "layer/limits.hpp"
 #include "support/error.hpp"
 
 namespace imgcheck {
@@ -15,7 +16,9 @@ std::string_view ArchiveStream::next_chunk() {
     chunk_.resize(256 << 10);
     chunk_.resize(stored_.fill(chunk_));
     hash_.update(chunk_);
+    if (observe) observe(chunk_);
     size_ += chunk_.size();
+    if (size_ > limits::package_size) fail("it is past the limit of {} GiB", limits::package_size >> 30);
     if (count_) count_(chunk_.size());
     return chunk_;
 }
@@ -42,6 +45,10 @@ std::optional<ArchiveStream::Member> ArchiveStream::next() {
         archive_.reset(archive_read_new());
         archive_read_support_format_zip_streamable(archive_.get());
         archive_read_support_format_ar(archive_.get());
+        archive_read_support_format_tar(archive_.get());
+        archive_read_support_filter_gzip(archive_.get());
+        archive_read_support_filter_bzip2(archive_.get());
+        archive_read_support_filter_xz(archive_.get());
         archive_read_set_format_option(archive_.get(), "zip", "ignorecrc32", "1");  // the whole file is hashed
         if (archive_read_open(archive_.get(), this, nullptr, give, nullptr) != ARCHIVE_OK) fail_archive();
     }
@@ -52,6 +59,16 @@ std::optional<ArchiveStream::Member> ArchiveStream::next() {
     if (status != ARCHIVE_OK && status != ARCHIVE_WARN) fail_archive();
     Member member{archive_entry_pathname(header) ? archive_entry_pathname(header) : ""};
     if (archive_entry_size_is_set(header)) member.size = static_cast<std::uint64_t>(archive_entry_size(header));
+    if ((archive_format(archive_.get()) & ARCHIVE_FORMAT_BASE_MASK) != ARCHIVE_FORMAT_TAR) return member;
+    member.is_executable = (archive_entry_perm(header) & 0111U) != 0;
+    if (archive_entry_filetype(header) == AE_IFDIR) member.kind = EntryKind::directory;
+    if (const char* target = archive_entry_symlink(header)) {
+        member.kind = EntryKind::symlink;
+        member.link_target = target;
+    } else if (const char* first = archive_entry_hardlink(header)) {
+        member.kind = EntryKind::hard_link;
+        member.link_target = first;
+    }
     return member;
 }
 

@@ -9,7 +9,8 @@ struct archive;
 
 namespace imgcheck {
 
-/// The members of a zip or ar archive that is read forwards, and hashed. As a `Reader` it gives the current member.
+/// The members of a zip, tar or ar archive that is read forwards, and hashed. As a `Reader` it gives the current
+/// member.
 class ArchiveStream : public Reader {
 public:
     ArchiveStream(Reader& stored, ByteCounter count);
@@ -18,6 +19,10 @@ public:
         std::string name;
         /// A zip archive may state it only after the member.
         std::optional<std::uint64_t> size;
+        /// The rest is known only in a tar archive.
+        EntryKind kind = EntryKind::file;
+        bool is_executable = false;
+        std::string link_target;
     };
 
     std::optional<Member> next();
@@ -28,6 +33,8 @@ public:
     /// These are complete after `drain`.
     std::string digest() const { return hash_.digest(); }
     std::uint64_t size() const { return size_; }
+    /// Told of the bytes as they are stored.
+    Sink observe;
 
 private:
     std::string_view next_chunk();

@@ -21,13 +21,16 @@ void add_alternatives(std::string_view script, std::vector<LayerEntry>& links) {
     }
 }
 
-LayerPass read_member(ArchiveStream& ar, const KeepRules& keep, const ExtraRanges& ranges) {
-    LayerPass pass = read_layer(ar, {.keep = &keep, .also_keep = ranges, .has_spare_core = [] { return false; }});
-    if (!pass.failure.empty()) throw Error(pass.failure);
-    return pass;
-}
-
 }  // namespace
+
+LayerFacts read_inner_tar(ArchiveStream& outer, const KeepRules& keep, PackageHints& hints) {
+    LayerPass pass =
+        read_layer(outer, {.keep = &keep, .also_keep = hints.ranges, .has_spare_core = [] { return false; }});
+    if (!pass.failure.empty()) throw Error(pass.failure);
+    hints.wants_pass = !pass.wanted.empty();
+    for (auto& [position, ranges] : pass.wanted) hints.ranges[position] = std::move(ranges);
+    return std::move(pass.facts);
+}
 
 LayerFacts read_deb(ArchiveStream& ar, const KeepRules& keep, PackageHints& hints) {
     static const KeepRules script({{{"postinst"}, small_text, verbatim}}, {});
@@ -35,15 +38,12 @@ LayerFacts read_deb(ArchiveStream& ar, const KeepRules& keep, PackageHints& hint
     std::vector<LayerEntry> links;
     while (const std::optional<ArchiveStream::Member> member = ar.next()) {
         if (member->name.starts_with("control.tar")) {
-            const LayerPass control = read_member(ar, script, {});
-            for (const LayerEntry& entry : control.facts.entries) {
+            PackageHints none;
+            for (const LayerEntry& entry : read_inner_tar(ar, script, none).entries) {
                 if (entry.body) add_alternatives(entry.body->text, links);
             }
         } else if (member->name.starts_with("data.tar")) {
-            LayerPass data = read_member(ar, keep, hints.ranges);
-            hints.wants_pass = !data.wanted.empty();
-            for (auto& [position, ranges] : data.wanted) hints.ranges[position] = std::move(ranges);
-            facts = std::move(data.facts);
+            facts = read_inner_tar(ar, keep, hints);
         }
     }
     ar.drain();

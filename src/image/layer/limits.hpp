@@ -20,6 +20,8 @@ constexpr std::size_t metadata_size = std::size_t{16} << 20;
 constexpr std::size_t facts_size = std::size_t{1} << 30;
 /// Of its paths and link targets alone, each of which is held again in the merged tree.
 constexpr std::size_t names_size = std::size_t{384} << 20;
+/// Of one package or repository that a preview downloads.
+constexpr std::uint64_t package_size = std::uint64_t{8} << 30;
 
 /// The history that a decompressor holds. It is the limit of the zstd decoder in Docker and Podman.
 constexpr std::uint64_t compression_window = std::uint64_t{512} << 20;
