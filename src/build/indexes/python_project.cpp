@@ -16,7 +16,17 @@ void add_requirements(const Json& list, Requirements& requirements) {
 
 }  // namespace
 
-PythonProject::PythonProject(std::string_view toml, const std::string& file) : values_(parse_toml(toml, file)) {}
+PythonProject::PythonProject(std::string_view toml, const std::string& file) : values_(parse_toml(toml, file)) {
+    const FileTree none;
+    const Json tool = values_["tool"];
+    complete_project(values_.at("project"), tool, {none, "/"});
+}
+
+PythonProject::PythonProject(const ProjectFiles& files)
+    : values_(parse_toml(files.text_of("pyproject.toml").value_or(""), files.directory + "/pyproject.toml")) {
+    const Json tool = values_["tool"];
+    layout_ = complete_project(values_.at("project"), tool, files);
+}
 
 std::string PythonProject::name() const { return project_name(values_["project"]["name"].text()); }
 
@@ -24,8 +34,11 @@ std::string PythonProject::version() const {
     return values_["project"].has_member("version") ? values_["project"]["version"].text() : "0";
 }
 
-bool PythonProject::is_static() const {
-    return !name().empty() && !contains(values_["project"]["dynamic"].texts(), "dependencies");
+bool PythonProject::is_static(const Strings& extras) const {
+    const Json& project = values_["project"];
+    const bool hides_extras =
+        contains(project["dynamic"].texts(), "optional-dependencies") && !project.has_member("optional-dependencies");
+    return project.has_member("dependencies") && (extras.empty() || !hides_extras);
 }
 
 bool PythonProject::is_pure() const {
@@ -33,7 +46,7 @@ bool PythonProject::is_pure() const {
     const Json& tool = values_["tool"];
     const bool has_hook = tool["setuptools"].has_member("ext-modules") || tool["poetry"].has_member("build") ||
                           has(tool["hatch"]["build"].compact(), "\"custom\"");
-    return !has_hook &&
+    return !has_hook && !layout_.compiles &&
            matches_any({"", "setuptools.*", "hatchling.*", "flit_core.*", "poetry.*", "pdm.*", "uv_build"}, backend);
 }
 
@@ -62,6 +75,28 @@ Requirements PythonProject::dependencies(const Strings& extras) const {
     return requirements;
 }
 
+Strings PythonProject::extras() const {
+    Strings names;
+    for (const auto& [extra, unused] : values_["project"]["optional-dependencies"].members())
+        names.push_back(project_name(extra));
+    return names;
+}
+
+Requirements PythonProject::all_dependencies() const {
+    Requirements all;
+    add_requirements(values_["project"]["dependencies"], all);
+    for (const auto& [extra, list] : values_["project"]["optional-dependencies"].members()) {
+        Requirements own;
+        add_requirements(list, own);
+        for (Requirement& one : own) {
+            one.marker = fmt::format("{}extra == '{}'", one.marker.empty() ? "" : "(" + one.marker + ") and ",
+                                     project_name(extra));
+        }
+        append(all, own);
+    }
+    return all;
+}
+
 void PythonProject::add_group(const std::string& group, Strings& seen, Requirements& requirements) const {
     if (contains(seen, group)) return;
     seen.push_back(group);
@@ -74,7 +109,7 @@ void PythonProject::add_group(const std::string& group, Strings& seen, Requireme
 
 Requirements PythonProject::group_dependencies(const Strings& groups, const Strings& excluded) const {
     const auto is_chosen = [&](const std::string& group) {
-        return matches_any(groups, group) && !contains(excluded, group);
+        return matches_any(groups, project_name(group)) && !contains(excluded, project_name(group));
     };
     Requirements requirements;
     Strings seen;
@@ -82,6 +117,10 @@ Requirements PythonProject::group_dependencies(const Strings& groups, const Stri
         if (is_chosen(group)) add_group(group, seen, requirements);
     }
     if (is_chosen("dev")) add_requirements(uv()["dev-dependencies"], requirements);
+    if (is_chosen("dev")) append(requirements, poetry_requirements(poetry()["dev-dependencies"]));
+    for (const auto& [group, table] : poetry()["group"].members()) {
+        if (is_chosen(group)) append(requirements, poetry_requirements(table["dependencies"]));
+    }
     return requirements;
 }
 
@@ -93,7 +132,7 @@ Strings PythonProject::default_groups() const {
 std::string PythonProject::scripts() const {
     std::string text;
     for (const auto& [script, target] : values_["project"]["scripts"].members()) {
-        text += fmt::format("{} {}\n", script, replace_all(target.text(), ":", " "));
+        if (has(target.text(), ":")) text += fmt::format("{} {}\n", script, replace_all(target.text(), ":", " "));
     }
     return text;
 }

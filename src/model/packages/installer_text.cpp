@@ -38,11 +38,25 @@ std::string reduce_pip_settings(std::string_view text) {
         if (line.find_first_of(" \t") != 0) {
             const std::string key = replace_all(trim(line.substr(0, line.find_first_of("=:"))), "_", "-");
             is_kept = is_one_of(key, {"index-url", "extra-index-url", "find-links", "no-index", "trusted-host", "pre",
-                                      "constraint", "user", "target", "prefix"});
+                                      "constraint", "user", "target", "prefix", "break-system-packages"});
             value = line.substr(std::min(line.find_first_of("=:"), line.size() - 1) + 1);
             if (is_kept) out += key + " =\n";
         }
         for (const std::string& word : is_kept ? words(value) : Strings()) out += " " + storable_url(word) + "\n";
+    }
+    return out;
+}
+
+/// Its channels, one on each line.
+std::string reduce_conda_settings(std::string_view text) {
+    std::string out;
+    bool is_in_channels = false;
+    for (const std::string_view whole : lines(text)) {
+        const std::string_view line = trim(before(whole, "#"));
+        if (!line.empty() && !line.starts_with('-')) is_in_channels = line.starts_with("channels:");
+        const std::string_view listed = line.starts_with('-') ? line.substr(1) : after(line, ":");
+        for (const std::string& channel : words(is_in_channels ? listed : "", " [],\"'"))
+            out += storable_url(channel) + "\n";
     }
     return out;
 }
@@ -93,6 +107,7 @@ std::string reduce_apt_sources(std::string_view text) {
 TextKinds installer_text_kinds() {
     return {{{"*.sources"}, small_text, reduce_apt_sources},
             {{"pip.conf"}, small_text, reduce_pip_settings},
+            {{".condarc", "condarc", ".mambarc"}, small_text, reduce_conda_settings},
             {{"entry_points.txt"}, small_text, reduce_entry_points}};
 }
 

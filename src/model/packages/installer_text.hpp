@@ -4,7 +4,7 @@
 
 namespace imgcheck {
 
-/// What is kept for a preview of what apt and pip would add to an image: their sources, and wheels' commands.
+/// What is kept for a preview of what apt, pip and conda would add to an image: their sources, and wheels' commands.
 TextKinds installer_text_kinds();
 
 /// The lines `deb URL SUITE COMPONENT...` that a file of apt's sources amounts to, in either of its formats.
