@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "indexes/project_metadata.hpp"
 #include "indexes/wheel_resolver.hpp"
 #include "packages/python_version.hpp"
 #include "support/lists.hpp"
@@ -33,7 +34,21 @@ PackageFile locked_file(const Json& package, const Json::Array& wheels, const st
     if (!best && !has_source) {
         fail("{} {} has no wheel for {}", package["name"].text(), package["version"].text(), platform.text());
     }
-    return {.name = package["name"].text(), .version = package["version"].text()};
+    const Json& archive = package["sdist"];
+    PackageFile source = best ? *best : PackageFile::at(archive["url"].text());
+    if (archive["hash"].text().starts_with("sha256:")) source.digest = archive["hash"].text();
+    if (archive["hashes"].has_member("sha256")) source.digest = "sha256:" + archive["hashes"]["sha256"].text();
+    if (const std::string& git = package["source"]["git"].text(); !git.empty()) {
+        const std::string folder_in_git(before(before(after(git, "subdirectory="), "&"), "#"));
+        source.location = fmt::format("git+{}@{}#subdirectory={}", before(before(git, "?"), "#"), after(git, "#"),
+                                      replace_all(folder_in_git, "%2F", "/"));
+    } else if (const Json& vcs = package["vcs"]; vcs["type"].text() == "git") {
+        source.location = fmt::format("git+{}@{}#subdirectory={}", vcs["url"].text(), vcs["commit-id"].text(),
+                                      vcs["subdirectory"].text());
+    }
+    source.name = package["name"].text();
+    source.version = package["version"].text();
+    return source;
 }
 
 class UvLockWalk {
@@ -154,12 +169,80 @@ private:
     Locked locked_;
 };
 
+/// A lock may hold several releases of one project, each for another platform or source.
+const Json* poetry_package_for(const Json& lock, const Requirement& wanted) {
+    const Json* found = nullptr;
+    for (const Json& package : lock["package"].items()) {
+        if (project_name(package["name"].text()) != wanted.name ||
+            !specifier_accepts(wanted.specifier, package["version"].text()))
+            continue;
+        if (!found || lowercase(package["source"]["reference"].text()) == lowercase(wanted.index)) found = &package;
+    }
+    return found;
+}
+
+Requirement poetry_pin(const Json& package) {
+    const Json& source = package["source"];
+    const std::string& type = source["type"].text();
+    Requirement pin{.name = project_name(package["name"].text())};
+    if (type == "git") {
+        pin.location = fmt::format("git+{}@{}#subdirectory={}", source["url"].text(),
+                                   source["resolved_reference"].text(), source["subdirectory"].text());
+    } else if (type.empty() || type == "legacy") {
+        pin.specifier = "==" + package["version"].text();
+        pin.index = source["url"].text();
+        for (const Json& file : package["files"].items()) pin.hashes.push_back(file["hash"].text());
+    } else {
+        pin.location = source["url"].text();
+    }
+    return pin;
+}
+
 }  // namespace
 
 Locked read_uv_lock(const Json& lock, const WheelPlatform& platform, const LockSelection& selection) {
     if (lock["version"].text() != "1") give_up("imgcheck reads version 1 of uv.lock, and this is another");
     check_python(lock, platform);
     return UvLockWalk(lock, platform, selection).read();
+}
+
+std::string unlocked_dependency(const Json& lock, const Requirements& stated, const WheelPlatform& platform) {
+    const Requirement* lacking = find_first(stated, [&](const Requirement& one) {
+        return platform.holds(one.marker) && std::ranges::none_of(lock["package"].items(), [&](const Json& package) {
+                   const std::string& version = package["version"].text();
+                   return project_name(package["name"].text()) == one.name &&
+                          (version.empty() || specifier_accepts(one.specifier, version));
+               });
+    });
+    return lacking ? lacking->text() : "";
+}
+
+Requirements read_poetry_lock(const Json& lock, Requirements wanted, const WheelPlatform& platform) {
+    Requirements pinned;
+    std::set<std::pair<const Json*, std::string>> seen;
+    for (std::size_t next = 0; next < wanted.size(); ++next) {
+        const Requirement one = wanted[next];
+        const Json* package = platform.holds(one.marker) ? poetry_package_for(lock, one) : nullptr;
+        if (!package) continue;
+        if (seen.emplace(package, "").second) {
+            pinned.push_back(poetry_pin(*package));
+            append(wanted, poetry_requirements((*package)["dependencies"]));
+        }
+        for (const auto& [extra, listed] : (*package)["extras"].members()) {
+            if (!contains(one.extras, project_name(extra)) || !seen.emplace(package, extra).second) continue;
+            for (Requirement more : poetry_requirements((*package)["dependencies"], true)) {
+                const auto names_it = [&](const std::string& text) {
+                    return project_name(text.substr(0, text.find_first_of(" [(;"))) == more.name;
+                };
+                if (std::ranges::none_of(listed.texts(), names_it) ||
+                    !platform.holds(more.marker, {project_name(extra)}))
+                    continue;
+                more.marker.clear();
+                wanted.push_back(std::move(more));
+            }
+        }
+    }
+    return pinned;
 }
 
 Locked read_pylock(const Json& lock, const WheelPlatform& platform, const LockSelection& selection) {

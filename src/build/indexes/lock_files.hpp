@@ -26,7 +26,7 @@ struct LockedProject {
 };
 
 struct Locked {
-    /// A relative path is so to the lock file. What has no wheel that fits is here with its name alone.
+    /// A relative path is so to the lock file. What has no wheel that fits is here as its source.
     PackageFiles files;
     std::vector<LockedProject> projects;
 };
@@ -34,5 +34,10 @@ struct Locked {
 /// These fail where the installer would, as for a package with neither a fitting wheel nor a source.
 Locked read_uv_lock(const Json& lock, const WheelPlatform& platform, const LockSelection& selection);
 Locked read_pylock(const Json& lock, const WheelPlatform& platform, const LockSelection& selection);
+/// The pins that poetry.lock has for these requirements and for all that they need.
+Requirements read_poetry_lock(const Json& lock, Requirements wanted, const WheelPlatform& platform);
+
+/// The first of a project's requirements that no package of its uv.lock or poetry.lock meets, or nothing.
+std::string unlocked_dependency(const Json& lock, const Requirements& stated, const WheelPlatform& platform);
 
 }  // namespace imgcheck

@@ -16,7 +16,7 @@ template <typename... Args>
     throw Unknowable(fmt::format(reason, std::forward<Args>(args)...));
 }
 
-/// A wheel, a source archive or a .deb.
+/// A wheel, a source archive, a .deb or a conda package.
 struct PackageFile {
     std::string name;
     std::string version;
@@ -25,12 +25,13 @@ struct PackageFile {
     std::string location;
     /// The index that named it, with any credentials.
     std::string index;
-    /// "sha256:…", or empty if nothing states it.
+    /// "sha256:…" or "md5:…", or empty if nothing states it.
     std::string digest;
     std::uint64_t size = 0;
     std::string requires_python;
     bool is_yanked = false;
-    /// Set once it has been read. Its paths are those in the archive.
+    bool is_condas = false;
+    /// Set once it has been read. Its paths are those in the archive, or for a source those in its wheel.
     SharedFacts facts;
 
     /// Takes the name and the version from the end of a wheel's or source archive's URL or path.

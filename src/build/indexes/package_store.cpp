@@ -3,12 +3,22 @@
 #include <ctime>
 #include <filesystem>
 
-#include "indexes/package_reader.hpp"
+#include "indexes/git_source.hpp"
+#include "indexes/project_wheel.hpp"
 #include "support/file.hpp"
 #include "support/parallel.hpp"
 #include "support/secrets.hpp"
 
 namespace imgcheck {
+namespace {
+
+LayerFacts read_package(const PackageFile& file, ArchiveStream& archive, const KeepRules& keep, PackageHints& hints) {
+    if (file.is_condas) return read_conda_package(archive, file.file_name.ends_with(".conda"), keep, hints);
+    if (file.file_name.ends_with(".deb")) return read_deb(archive, keep, hints);
+    return (file.is_wheel() ? read_wheel : read_source_package)(archive, keep, hints);
+}
+
+}  // namespace
 
 SharedFacts PackageStore::cached(const std::string& digest) {
     if (const std::lock_guard lock(mutex_); used_.contains(digest)) return used_.at(digest);
@@ -35,13 +45,16 @@ void PackageStore::stream(PackageFile& file) {
             const std::uint64_t done = done_ += bytes;
             if (options_.progress) options_.progress(done, done > total_ ? 0 : total_.load());
         });
+        Md5 md5;
+        const bool has_md5 = file.digest.starts_with("md5:");
+        if (has_md5) archive.observe = [&](std::string_view bytes) { md5.update(bytes); };
         const auto verify = [&] {
-            if (file.digest.empty() || file.digest == archive.digest()) return;
-            fail("its content does not match its hash: expected {}, got {}", file.digest, archive.digest());
+            const std::string actual = has_md5 ? md5.digest() : archive.digest();
+            if (file.digest.empty() || file.digest == actual) return;
+            fail("its content does not match its hash: expected {}, got {}", file.digest, actual);
         };
         try {
-            file.facts =
-                std::make_shared<LayerFacts>((file.is_wheel() ? read_wheel : read_deb)(archive, *options_.keep, hints));
+            file.facts = std::make_shared<LayerFacts>(read_package(file, archive, *options_.keep, hints));
         } catch (const Error&) {
             archive.drain();
             verify();  // the likelier cause
@@ -56,7 +69,29 @@ void PackageStore::stream(PackageFile& file) {
     used_[file.digest] = file.facts;
 }
 
+SourceFiles PackageStore::read_repository(const std::string& url, const std::string& revision) {
+    if (options_.notice) options_.notice("fetching " + repository_name(url));
+    return read_git_tree(url, revision, *options_.keep);
+}
+
+void PackageStore::load_repository(PackageFile& file) {
+    const GitLocation place(file.location);
+    const std::string question =
+        fmt::format("git {} {} {}", without_credentials(place.url), place.revision, place.folder);
+    if (const std::optional<PackageFiles> known = recall(question); known && known->size() == 1) {
+        file.facts = known->front().facts;
+        return;
+    }
+    file.facts = std::make_shared<LayerFacts>(
+        wheel_of_sources(read_repository(place.url, place.revision), place.folder, *options_.keep));
+    // A branch moves, and the facts of its earlier commits are never asked for again.
+    file.digest = sha256_digest(fmt::format("{} {}", question, place.names_commit() ? 0 : std::time(nullptr)));
+    if (options_.cache) options_.cache->store(file.digest, file.facts);
+    remember(question, {file}, place.names_commit());
+}
+
 void PackageStore::load(PackageFile& file) {
+    if (file.location.starts_with("git+")) return load_repository(file);
     try {
         std::string identity = "file " + (file.digest.empty() ? without_credentials(file.location) : file.digest);
         if (!file.is_remote()) {
@@ -71,7 +106,7 @@ void PackageStore::load(PackageFile& file) {
             return;
         }
         const bool lasts = !file.digest.empty() || !file.is_remote();
-        if (file.is_remote()) file.facts = cached(file.digest);
+        if (file.is_remote() && is_sha256_digest(file.digest)) file.facts = cached(file.digest);
         if (!file.facts) stream(file);
         remember(identity, {file}, lasts);
     } catch (const Error& error) {

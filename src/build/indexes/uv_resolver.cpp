@@ -39,7 +39,9 @@ Environment environment_for_uv(const WheelRequest& request, const std::string& s
         environment.set("UV_INDEX", join({request.indexes.begin(), request.indexes.end() - 1}, " "));
     }
     Strings links = request.link_pages;
-    for (const PackageFile& file : request.local_files) add_unique(links, canonical_path(dir_name(file.location)));
+    for (const PackageFile& file : request.local_files) {
+        if (!file.is_remote()) add_unique(links, canonical_path(dir_name(file.location)));
+    }
     if (!links.empty()) environment.set("UV_FIND_LINKS", join(links, ","));
     if (!scratch.empty()) environment.set("TMPDIR", scratch);
     return environment;

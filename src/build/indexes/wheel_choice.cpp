@@ -37,6 +37,13 @@ bool narrow(PackageFiles& files, const std::function<bool(const PackageFile&)>& 
     return !files.empty();
 }
 
+std::string python_range(const PackageFile& file, const WheelRequest& request) {
+    if (!request.ignores_python_cap) return file.requires_python;
+    Strings clauses = words(file.requires_python, ",");
+    std::erase_if(clauses, [](const std::string& clause) { return trim(clause).starts_with('<'); });
+    return join(clauses, ",");
+}
+
 void check_hash(const Requirement& wanted, const PackageFile& file) {
     if (wanted.hashes.empty() || contains(wanted.hashes, file.digest)) return;
     fail("{}: its hash {} is not among those that the requirements give", file.file_name, file.digest);
@@ -63,7 +70,7 @@ PackageFile find_file(const Requirement& wanted, const WheelRequest& request, Fe
         find_first(request.local_files, [&](const PackageFile& one) { return one.location == wanted.location; });
     PackageFiles files = is_direct ? PackageFiles{held ? *held : PackageFile::at(wanted.location)}
                                    : files_of_project(wanted, request, fetcher);
-    if (is_direct && !files.front().is_wheel()) return {.name = wanted.name};
+    if (is_direct && !files.front().is_wheel()) return held ? *held : PackageFile{.name = wanted.name};
     if (files.empty()) {
         throw NoSuchRelease(fmt::format("there is no package {} at {}", wanted.name, places_of(wanted, request)));
     }
@@ -75,7 +82,7 @@ PackageFile find_file(const Requirement& wanted, const WheelRequest& request, Fe
         throw NoSuchRelease(fmt::format("there is no {} at {}", wanted.text(), places_of(wanted, request)));
     }
     const auto fits = [&](const PackageFile& file) {
-        return specifier_accepts(file.requires_python, platform.full_python()) &&
+        return specifier_accepts(python_range(file, request), platform.full_python()) &&
                (!file.is_wheel() || (platform.rank_of(file.file_name) && !matches_any(request.no_binary, file.name)));
     };
     if (!narrow(files, fits)) {
@@ -108,16 +115,16 @@ PackageFile choose_file(const Requirement& wanted, const WheelRequest& request, 
     }
     PackageFile file = find_file(wanted, request, store.fetcher);
     if (!file.digest.empty()) check_hash(wanted, file);
-    if (file.is_wheel() && !file.facts) store.load(file);
-    if (file.is_wheel()) check_hash(wanted, file);
-    if (!may_be_local) store.remember(question, {file}, file.is_wheel() && is_exact_specifier(wanted.specifier));
+    if (!file.location.empty() && !file.facts) store.load(file);
+    if (!file.digest.empty()) check_hash(wanted, file);
+    if (!may_be_local) store.remember(question, {file}, is_exact_specifier(wanted.specifier));
     return file;
 }
 
 std::string sources_of(const WheelRequest& request) {
-    std::string text =
-        fmt::format("{} {} {} {} {}", request.platform.text(), request.platform.full_python(),
-                    request.allows_prereleases, request.stops_at_first_index, join(request.no_binary, ","));
+    std::string text = fmt::format("{} {} {} {} {} {}", request.ignores_python_cap, request.platform.text(),
+                                   request.platform.full_python(), request.allows_prereleases,
+                                   request.stops_at_first_index, join(request.no_binary, ","));
     for (const Strings* urls : {&request.indexes, &request.link_pages}) {
         for (const std::string& url : *urls) text += " " + without_credentials(url);
     }

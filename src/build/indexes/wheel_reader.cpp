@@ -24,27 +24,50 @@ std::set<std::string> executables_in(std::string_view directory) {
     return paths;
 }
 
+bool may_be_read_later(const LayerEntry& entry) {
+    static const Strings names = words(
+        "*.txt *.in *.toml *.cfg *.lock *.sh *.yml *.yaml PKG-INFO .python-version "
+        ".gitmodules index.json link.json");
+    const bool is_near_top = std::ranges::count(entry.path, '/') <= 3;
+    return is_near_top
+               ? matches_any(names, base_name(entry.path)) || entry.path.ends_with(".py")
+               : matches_any({"*requirements*.txt", "*.egg-info/*", "*/pyproject.toml", "*/setup.py", "*/setup.cfg"},
+                             entry.path);
+}
+
 class WheelPass {
 public:
     WheelPass(ArchiveStream& zip, const KeepRules& keep, PackageHints& hints) : zip_(zip), keep_(keep), hints_(hints) {}
 
+    /// Filled if `keeps_texts` is set.
+    std::map<std::string, std::string> texts;
+    bool keeps_texts = false;
+
     LayerFacts read() {
         Budget budget;
         while (const std::optional<ArchiveStream::Member> member = zip_.next()) {
-            if (member->name.empty() || member->name.ends_with('/')) continue;
+            if (member->name.empty() || member->name.ends_with('/') || member->kind == EntryKind::directory) continue;
             if (member->name.size() > limits::path_length ||
                 std::ranges::count(member->name, '/') > std::ptrdiff_t{limits::path_depth}) {
                 fail("a path in it is past the limit of {} bytes or {} levels", limits::path_length,
                      limits::path_depth);
             }
-            LayerEntry entry{.path = fold_path("/" + member->name), .access = {0644}};
-            if (member->size || hints_.sizes.contains(position())) {
+            LayerEntry entry{.path = fold_path("/" + member->name),
+                             .kind = member->kind,
+                             .access = {member->is_executable ? 0755U : 0644U}};
+            if (member->kind != EntryKind::file) {
+                entry.link_target =
+                    member->kind == EntryKind::symlink ? member->link_target : fold_path("/" + member->link_target);
+            } else if (member->size || hints_.sizes.contains(position())) {
                 entry.size = member->size ? *member->size : hints_.sizes.at(position());
                 entry.body = read_body(zip_, entry);
             } else {
                 read_unsized(entry);
             }
             budget.spend(entry);
+            if ((stated_ += entry.size) > limits::free_expansion + limits::expansion_ratio * zip_.size()) {
+                fail("it is past the limit on expansion");
+            }
             facts_.entries.push_back(std::move(entry));
         }
         const std::set<std::string> executables = executables_in(zip_.drain());
@@ -87,8 +110,12 @@ private:
         bytes.resize(body.fill(bytes));
         if (has_elf_magic(bytes)) return std::make_shared<FileBody>(FileBody{.elf = read_elf(body, entry, bytes)});
         const std::size_t start = bytes.size();
-        bytes.resize(keep_.wanted_size(entry.path, bytes, entry.size));
+        const std::uint64_t wanted = keep_.wanted_size(entry.path, bytes, entry.size);
+        const bool is_held = keeps_texts && held_ + entry.size <= large_text && may_be_read_later(entry);
+        bytes.resize(is_held ? entry.size : wanted);
         if (bytes.size() > start) body.fill(std::span(bytes).subspan(start));
+        if (is_held) held_ += (texts[entry.path] = bytes).size();
+        bytes.resize(wanted);
         return bytes.empty() ? nullptr : keep_.body_of(entry.path, bytes, entry.size);
     }
 
@@ -110,12 +137,21 @@ private:
     LayerFacts facts_;
     std::string block_ = std::string(256 << 10, '\0');
     std::uint64_t inflated_ = 0;
+    std::uint64_t stated_ = 0;
+    std::uint64_t held_ = 0;
 };
 
 }  // namespace
 
 LayerFacts read_wheel(ArchiveStream& zip, const KeepRules& keep, PackageHints& hints) {
     return WheelPass(zip, keep, hints).read();
+}
+
+SourceFiles read_sources(ArchiveStream& archive, const KeepRules& keep, PackageHints& hints) {
+    WheelPass pass(archive, keep, hints);
+    pass.keeps_texts = true;
+    LayerFacts facts = pass.read();
+    return {std::move(facts), std::move(pass.texts)};
 }
 
 }  // namespace imgcheck

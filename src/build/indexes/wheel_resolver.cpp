@@ -12,12 +12,16 @@
 namespace imgcheck {
 namespace {
 
-Requirements requirements_in_wheel(const PackageFile& file) {
-    const LayerEntry* metadata = find_first(file.facts->entries, [](const LayerEntry& entry) {
+std::string_view metadata_in(const LayerFacts& wheel) {
+    const LayerEntry* metadata = find_first(wheel.entries, [](const LayerEntry& entry) {
         return entry.body && entry.path.ends_with(".dist-info/METADATA") && std::ranges::count(entry.path, '/') == 2;
     });
-    if (!metadata) fail("{} has no METADATA", file.file_name);
-    return requirements_listed(metadata->body->text);
+    return metadata ? std::string_view(metadata->body->text) : "";
+}
+
+Requirements requirements_in_wheel(const PackageFile& file) {
+    if (metadata_in(*file.facts).empty()) fail("{} has no METADATA", file.file_name);
+    return requirements_listed(metadata_in(*file.facts));
 }
 
 void merge_requirement(Requirement& into, const Requirement& more) {
@@ -32,11 +36,7 @@ void merge_requirement(Requirement& into, const Requirement& more) {
 
 class WheelWalk {
 public:
-    WheelWalk(const WheelRequest& request, PackageStore& store) : request_(request), store_(store) {
-        for (const Requirement& one : request.constraints) {
-            if (request.platform.holds(one.marker)) merge_requirement(known_[one.name], one);
-        }
-    }
+    WheelWalk(const WheelRequest& request, PackageStore& store) : request_(request), store_(store) { forget(); }
 
     PackageFiles resolve() {
         while (!walk()) projects_.clear();
@@ -50,6 +50,8 @@ private:
         Requirements requirements;
         std::optional<Strings> extras;
         std::set<std::string> dependencies;
+        /// The first that needed it, as in `Demand`.
+        std::string parent;
     };
 
     struct Demand {
@@ -57,6 +59,15 @@ private:
         /// Empty for the user's own.
         std::string parent;
     };
+
+    /// Leaves only the constraints, and the releases that were ruled out.
+    void forget() {
+        known_.clear();
+        for (const Requirement& one : request_.constraints) {
+            if (request_.platform.holds(one.marker)) merge_requirement(known_[one.name], one);
+        }
+        for (const Requirement& one : ruled_out_) merge_requirement(known_[one.name], one);
+    }
 
     /// False if a choice turned out wrong. What ruled it out is then known from the start of the next walk.
     bool walk() {
@@ -66,7 +77,7 @@ private:
         }
         while (!level.empty()) {
             if (!std::ranges::all_of(level, [&](const Demand& demand) { return accept(demand); })) return false;
-            choose_new(level);
+            if (!choose_new(level)) return false;
             std::vector<Demand> next;
             for (const Demand& demand : level) add_dependencies(demand.wanted, next);
             level = std::move(next);
@@ -85,8 +96,9 @@ private:
             return true;
         }
         if (earlier != known.specifier && !is_exact_specifier(earlier) && known.location.empty()) return false;
-        refuse(fmt::format("{} needs {}, and another requirement asks for {}", demand.parent, wanted.text(),
-                           chosen->second.file.version));
+        step_back(demand.parent, fmt::format("{} needs {}, and another requirement asks for {}", demand.parent,
+                                             wanted.text(), chosen->second.file.version));
+        return false;
     }
 
     /// With nothing left to choose, the installer fails too.
@@ -101,7 +113,8 @@ private:
                specifier_accepts(wanted.specifier, installed->second.version);
     }
 
-    void choose_new(const std::vector<Demand>& level) {
+    /// False if a release that was chosen freely needs what cannot be had. The next walk leaves that release out.
+    bool choose_new(const std::vector<Demand>& level) {
         Requirements fetched;
         for (const Demand& demand : level) {
             const Requirement& wanted = known_.at(demand.wanted.name);
@@ -110,19 +123,43 @@ private:
                 const InstalledWheel& installed = request_.installed.at(wanted.name);
                 projects_[wanted.name] = {{wanted.name, installed.version}, true, installed.requirements};
             } else {
+                projects_[wanted.name].parent = demand.parent;
                 fetched.push_back(narrowed(wanted));
             }
         }
+        Strings failures(fetched.size());
         parallel_for(fetched.size(), parallel_downloads, [&](std::size_t i) {
             Project& project = projects_.at(fetched[i].name);
             try {
                 project.file = choose_file(fetched[i], request_, store_);
             } catch (const NoSuchRelease& error) {
-                if (needed_by_guesses_.contains(fetched[i].name)) refuse(error.what());
-                throw;
+                failures[i] = error.what();
             }
             if (project.file.facts) project.requirements = requirements_in_wheel(project.file);
         });
+        const std::string* failure = find_first(failures, [](const std::string& one) { return !one.empty(); });
+        if (!failure) return true;
+        const std::string& name = fetched[static_cast<std::size_t>(failure - failures.data())].name;
+        if (!needed_by_guesses_.contains(name)) throw NoSuchRelease(first_setback_.empty() ? *failure : first_setback_);
+        step_back(projects_.at(name).parent, *failure);
+        return false;
+    }
+
+    /// Rules out the nearest release on the way to a failure that was chosen freely. Each step back costs a download,
+    /// so only a few are taken.
+    void step_back(std::string parent, const std::string& failure) {
+        constexpr std::size_t most_steps = 3;
+        const auto is_fixed = [&](const std::string& name) {
+            return projects_.at(name).is_installed || is_exact_specifier(known_.at(name).specifier) ||
+                   !known_.at(name).location.empty();
+        };
+        while (!parent.empty() && is_fixed(std::string(before(parent, " "))))
+            parent = projects_.at(std::string(before(parent, " "))).parent;
+        if (parent.empty() || ruled_out_.size() == most_steps) refuse(failure);
+        if (first_setback_.empty()) first_setback_ = fmt::format("{} cannot be installed: {}", parent, failure);
+        ruled_out_.push_back(
+            {.name = std::string(before(parent, " ")), .specifier = "!=" + std::string(after(parent, " "))});
+        forget();
     }
 
     /// With a version of its own, if there is one to be had.
@@ -193,10 +230,18 @@ private:
     std::optional<std::map<std::string, std::string>> from_uv_;
     /// If one of these cannot be had, the installer tries another release of what needs it.
     std::set<std::string> needed_by_guesses_;
+    Requirements ruled_out_;
+    std::string first_setback_;
     bool has_guessed_ = false;
 };
 
 }  // namespace
+
+std::pair<std::string, std::string> identity_of(const LayerFacts& wheel) {
+    Strings fields = words(before(metadata_in(wheel), "\n"));
+    fields.resize(3);
+    return {project_name(fields[1]), fields[2]};
+}
 
 PackageFiles resolve_wheels(const WheelRequest& request, PackageStore& store) {
     return WheelWalk(request, store).resolve();

@@ -36,19 +36,24 @@ struct WheelRequest {
     bool allows_prereleases = false;
     /// As uv does, only the first index that has a project counts. pip takes the best of all.
     bool stops_at_first_index = false;
+    /// As uv does, it takes no notice of an upper bound in Requires-Python.
+    bool ignores_python_cap = false;
 };
 
-/// The files that the installer would fetch, in pip's order of installing. Wheels have their facts; a source archive
-/// has none, and its dependencies are not followed. Fails where the installer would, and gives up where it would have
-/// to search and uv is not there to ask.
+/// The files that the installer would fetch, in pip's order of installing. Each has its facts, unless it is a source
+/// that could not be had. Fails where the installer would, and gives up where it would have to search and uv is not
+/// there to ask.
 PackageFiles resolve_wheels(const WheelRequest& request, PackageStore& store);
 
-/// The file that the installer would take for one requirement, with its facts if it is a wheel.
+/// The file that the installer would take for one requirement, with its facts.
 PackageFile choose_file(const Requirement& wanted, const WheelRequest& request, PackageStore& store);
 /// The same without reading it.
 PackageFile find_file(const Requirement& wanted, const WheelRequest& request, Fetcher& fetcher);
 /// The best wheel among those of one release, or else its source archive, or null.
 const PackageFile* best_of_release(const PackageFiles& files, const WheelPlatform& platform);
+
+/// The name and the version in a wheel's METADATA.
+std::pair<std::string, std::string> identity_of(const LayerFacts& wheel);
 
 /// The version that uv's resolver gives each project. Empty if uv is not installed or finds no answer.
 std::map<std::string, std::string> versions_from_uv(const WheelRequest& request, PackageStore& store);
