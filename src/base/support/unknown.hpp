@@ -44,6 +44,8 @@ struct Unknown {
     Strings directories;
     /// Patterns for the Python modules that it may supply, wherever they are looked for.
     Strings modules;
+    /// Patterns for the libraries that it cannot supply, wherever it writes.
+    Strings spared_libraries;
 
     Moment moment;
     /// Of the Dockerfile, for a step of the build.

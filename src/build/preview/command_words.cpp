@@ -62,6 +62,19 @@ Strings words_after(const Strings& arguments, std::size_t count) {
     return {arguments.begin() + static_cast<std::ptrdiff_t>(std::min(count, arguments.size())), arguments.end()};
 }
 
+Strings split_off_command(Strings& arguments, std::string_view valued) {
+    for (std::size_t count = 1; count <= arguments.size(); ++count) {
+        const Strings start(arguments.begin(), arguments.begin() + static_cast<std::ptrdiff_t>(count));
+        const Strings operands = CommandWords(start, valued).operands;
+        if (operands.size() < 2) continue;
+        if (operands.front() != "run") break;
+        Strings command = words_after(arguments, count - 1);
+        arguments.resize(count - 1);
+        return command;
+    }
+    return {};
+}
+
 void unwrap(ProgramCall& call) {
     Strings& line = call.arguments;
     while (line.size() > 1 && is_one_of(base_name(line.front()), {"sudo", "env", "time", "nice", "eatmydata"})) {

@@ -26,6 +26,9 @@ CallOutcome outcome_with(std::optional<int> code, std::string_view output);
 /// The words from `count` on.
 Strings words_after(const Strings& arguments, std::size_t count);
 
+/// If a tool's verb is `run`, takes the command that follows off its arguments, and returns that.
+Strings split_off_command(Strings& arguments, std::string_view valued);
+
 /// Takes `sudo`, `env` and the like off the front of a call, and gives it their variables.
 void unwrap(ProgramCall& call);
 

@@ -1,9 +1,11 @@
-// What the models share, and what is said of a program that has none.
+// What the models share.
 #include "preview/programs.hpp"
 
+#include <elf.h>
+
+#include "loader/system.hpp"
 #include "shell/marks.hpp"
 #include "support/path.hpp"
-#include "support/prose.hpp"
 
 namespace imgcheck {
 namespace {
@@ -17,47 +19,16 @@ bool only_looks(const std::string& code) {
     });
 }
 
-/// Where a program that fetches or unpacks writes, or nothing for any other.
-Strings written_paths(const StepCall& call) {
-    if (call.name == "curl" || call.name == "wget") {
-        const CommandWords line(call.arguments, call.name == "curl" ? "-o --output -H -u -X --retry --output-dir"
-                                                                    : "-O --output-document -P --directory-prefix");
-        const std::string named = line.last(call.name == "curl" ? "-o --output" : "-O --output-document");
-        const std::string folder = call.path(line.last("-P --directory-prefix --output-dir", "."));
-        Strings paths;
-        for (const std::string& url : line.operands) {
-            if (has(url, "://")) {
-                paths.push_back(join_path(folder, named.empty() ? base_name(before(url, "?")) : named));
-            }
-        }
-        return paths;
-    }
-    const CommandWords line(call.arguments, "-C --directory -d -f -b --branch --depth -c -e");
-    if (call.name == "git" && !line.operands.empty() && line.operands.front() == "clone") {
-        const std::string& last = line.operands.back();
-        return {call.path(line.operands.size() > 2 ? last : base_name(before(last, ".git")))};
-    }
-    if (is_one_of(call.name, {"git", "tar", "unzip", "gunzip"})) {
-        return {call.path(line.last("-C --directory -d", "."))};
-    }
-    Strings paths;
-    for (const std::string& file :
-         call.name == "sed" ? words_after(line.operands, line.has("-e") ? 0 : 1) : Strings()) {
-        paths.push_back(call.path(file));
-    }
-    return paths;
-}
-
 }  // namespace
 
-void BuildStep::note(std::string what, Unknown::Effect effect, Strings paths) {
-    unknowns.push_back({.what = std::move(what),
-                        .effect = effect,
-                        .paths = std::move(paths),
-                        .moment = {layer},
-                        .line = line,
-                        .unless = fmt::format("line {}, which cannot be previewed, sees to it", line),
-                        .settled_by = "build the image, and scan it"});
+Unknown& BuildStep::note(std::string what, Unknown::Effect effect, Strings paths) {
+    return unknowns.emplace_back(Unknown{.what = std::move(what),
+                                         .effect = effect,
+                                         .paths = std::move(paths),
+                                         .moment = {layer},
+                                         .line = line,
+                                         .unless = fmt::format("line {}, which cannot be previewed, sees to it", line),
+                                         .settled_by = "build the image, and scan it"});
 }
 
 bool BuildStep::may_have_more() const {
@@ -65,12 +36,36 @@ bool BuildStep::may_have_more() const {
                                [](const Unknown& unknown) { return unknown.effect != Unknown::Effect::none; });
 }
 
+bool BuildStep::may_supply(const std::string& path) const {
+    const Strings spellings{fold_path(path), files.tree.settled_path(path)};
+    return std::ranges::any_of(unknowns, [&](const Unknown& unknown) {
+        return unknown.effect != Unknown::Effect::none &&
+               std::ranges::any_of(unknown.paths, [&](const std::string& own) {
+                   const std::string fixed = has(own, "*") ? dir_name(before(own, "*")) : own;
+                   return std::ranges::any_of(spellings, [&](const std::string& one) {
+                       return is_within(one, fixed) || is_within(fixed, one);
+                   });
+               });
+    });
+}
+
+bool BuildStep::is_surely_absent(const std::string& path) const {
+    const std::string_view top = before(std::string_view(path).substr(1), "/");
+    return !files.tree.exists(path) && !may_supply(path) && path_in_site(path).empty() && !has(path, "/.") &&
+           !is_one_of(top,
+                      {"etc", "var", "run", "usr", "lib", "bin", "sbin", "dev", "proc", "sys", "tmp", "home", "root"});
+}
+
+ProjectFiles BuildStep::project_at(const std::string& directory) const {
+    return {files.tree, directory, [this](const std::string& path) { return files.read(path); }};
+}
+
 std::string BuildStep::read(const std::string& path) const {
     const auto rewrites = [&](const Unknown& unknown) { return contains(unknown.paths, path); };
     if (const std::optional<std::string> text = files.read(path); text && std::ranges::none_of(unknowns, rewrites)) {
         return *text;
     }
-    if (!files.tree.exists(path) && !may_have_more()) fail("there is no file {}", path);
+    if (!files.tree.exists(path) && !may_supply(path)) fail("there is no file {}", path);
     give_up("the content of {} is not known", path);
 }
 
@@ -90,14 +85,9 @@ bool is_idle(const Strings& arguments) {
     const std::string line = join(arguments, " ");
     if (matches_any(programs, name)) return name != "env" || arguments.size() == 1;
     if (arguments.size() == 2 && is_one_of(arguments[1], {"--version", "-V", "--help"})) return true;
-    if (name == "find") {
-        return (!has(line, " -delete") && !has(line, " -exec")) || has(line, "__pycache__") || has(line, ".pyc");
-    }
+    if (name == "find") return !has(line, " -delete") && !has(line, " -exec");
     if (name == "sed") return !CommandWords(words_after(arguments, 1), "-e").has("-i --in-place");
-    if (name == "curl") return !CommandWords(words_after(arguments, 1), "-H -u -X").has("-o -O --output --remote-name");
-    if (name == "wget") return CommandWords(words_after(arguments, 1), "-O").last("-O --output-document") == "-";
-    return matches_any({"git config *", "git lfs install*", "*conda clean *", "*mamba clean *", "*conda config *"},
-                       line);
+    return matches_any({"git config *", "git lfs install*", "*conda clean *", "*mamba clean *"}, line);
 }
 
 std::optional<CallOutcome> answer_question(const BuildStep& step, const StepCall& call) {
@@ -105,6 +95,8 @@ std::optional<CallOutcome> answer_question(const BuildStep& step, const StepCall
     const std::string line = call.name + " " + join(call.arguments, " ");
     const Strings operands = CommandWords(call.arguments, "").operands;
     if (is_one_of(line, {"uname -m", "uname -p", "uname -i", "arch "})) return prints_lines({step.machine()});
+    if (is_one_of(line, {"uname ", "uname -s"})) return prints_lines({"Linux"});
+    if (call.name == "nproc") return prints_lines({"4"});
     if (line == "dpkg --print-architecture") return prints_lines({step.architecture});
     if (line == "id -u") return prints_lines({std::to_string(call.user.user)});
     if (line == "cat " && call.input) return outcome_with(0, *call.input);
@@ -133,18 +125,18 @@ std::optional<CallOutcome> answer_question(const BuildStep& step, const StepCall
     return text ? std::optional(outcome_with(0, *text)) : std::nullopt;
 }
 
-void note_program(BuildStep& step, const StepCall& call) {
-    // A script that fetches a model is common, and replaces no package.
-    std::string text = join(call.arguments, " ") + call.input.value_or("");
-    for (const std::string& word : call.arguments) {
-        if (word.ends_with(".py")) text += step.files.read(call.path(word)).value_or("install");
-    }
-    const bool only_adds =
-        call.name.starts_with("python") &&
-        !matches_any({"*install*", "*setup*", "*subprocess*", "*os.system*", "*build*", "*shutil*"}, text);
-    const Strings paths = written_paths(call);
-    step.note(fmt::format("what `{}` does", shortened(call.name, 40)),
-              only_adds ? Unknown::Effect::adds : Unknown::Effect::changes, paths.empty() ? Strings{"/"} : paths);
+void require_program(const BuildStep& step, const StepCall& call) {
+    const auto may_hold_it = [&](const std::string& folder) { return step.may_supply(join_path(folder, call.name)); };
+    if (!call.program.empty() || std::ranges::any_of(call.environment.entries("PATH"), may_hold_it)) return;
+    fail("`{}` is not installed, or not on PATH", call.name);
+}
+
+void add_stand_in_program(BuildStep& step, const std::string& path) {
+    if (step.files.tree.exists(path)) return;
+    const ElfFacts elf{.machine = machine_of_architecture(step.architecture), .type = ET_EXEC};
+    step.files.tree.put(path, {.kind = EntryKind::file,
+                               .size = sizeof(Elf64_Ehdr),
+                               .body = std::make_shared<FileBody>(FileBody{.elf = elf})});
 }
 
 }  // namespace imgcheck

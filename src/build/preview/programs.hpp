@@ -4,11 +4,23 @@
 // `Error` where the real program would fail.
 
 #include "indexes/package_store.hpp"
+#include "indexes/project_metadata.hpp"
 #include "preview/command_words.hpp"
 #include "preview/stage_files.hpp"
 #include "scan/scan.hpp"
 
 namespace imgcheck {
+
+/// What a model has to say besides its changes of files.
+struct CallResult {
+    /// What it prints, if that is known.
+    std::optional<std::string> output;
+    /// A command that it goes on to run, as `conda run` does, and the environment that is active for that.
+    Strings command;
+    std::string prefix;
+    /// Where an installer was about to put packages. If it gives up, nothing else is in doubt.
+    Strings places;
+};
 
 /// One instruction while it is followed.
 struct BuildStep {
@@ -24,13 +36,21 @@ struct BuildStep {
     int layer = 0;
     /// What it has downloaded or copied.
     std::uint64_t size = 0;
+    /// Of the call that is being followed.
+    CallResult result;
 
     /// Something that it does and that the preview cannot follow. An empty `what` is not listed.
-    void note(std::string what, Unknown::Effect effect = Unknown::Effect::changes, Strings paths = {"/"});
+    Unknown& note(std::string what, Unknown::Effect effect = Unknown::Effect::changes, Strings paths = {"/"});
     /// Whether something unknown may have put files in place.
     bool may_have_more() const;
+    /// Whether something unknown may have made or changed this one.
+    bool may_supply(const std::string& path) const;
+    /// It is absent, and lies neither where an unknown writes nor where packages' scripts do.
+    bool is_surely_absent(const std::string& path) const;
     /// The text of a file. Fails or gives up if it is absent or not known.
     std::string read(const std::string& path) const;
+    /// The files of the Python project in a directory.
+    ProjectFiles project_at(const std::string& directory) const;
     /// As `uname -m` prints it.
     std::string machine() const;
 };
@@ -60,6 +80,28 @@ bool run_system_program(BuildStep& step, const StepCall& call);
 bool run_package_manager(BuildStep& step, const StepCall& call);
 bool run_python_program(BuildStep& step, const StepCall& call);
 bool run_uv(BuildStep& step, const StepCall& call);
+bool run_poetry(BuildStep& step, const StepCall& call);
+bool run_conda(BuildStep& step, const StepCall& call);
+bool run_find(BuildStep& step, const StepCall& call);
+bool run_git(BuildStep& step, const StepCall& call);
+bool run_download(BuildStep& step, const StepCall& call);
+bool run_known_installer(BuildStep& step, const StepCall& call);
+
+/// As `pipx` and `uv tool` do. False for any verb but `install`.
+bool install_tools(BuildStep& step, const StepCall& call, const Strings& arguments);
+/// Fails as a shell would if the program is not there, and nothing unknown can have brought it.
+void require_program(const BuildStep& step, const StepCall& call);
+/// A program that has a model, and whose own files are not read.
+void add_stand_in_program(BuildStep& step, const std::string& path);
+/// Puts the file at a URL in place, if it is a wheel or a well-known installer. False for any other.
+bool add_download(BuildStep& step, const std::string& url, const std::string& path, Access access);
+/// The files of a repository's revision, in a folder that is empty or holds another revision.
+void add_repository(BuildStep& step, const std::string& url, const std::string& revision, const std::string& folder,
+                    Access access);
+/// The environment that `conda activate` takes for a name or a path, or nothing.
+std::string conda_prefix_for(const BuildStep& step, const StepCall& call, const std::string& name);
+/// Patterns for NVIDIA's libraries. No compiler makes them, and only packages that are named for them hold them.
+const Strings& nvidia_libraries();
 
 /// Whether the call leaves everything that a scan looks at as it is. Its words may have marks.
 bool is_idle(const Strings& arguments);

@@ -44,6 +44,10 @@ public:
         std::vector<const Scope*> earlier;
         for (const Scope& scope : scopes_) {
             const Moment& moment = scope.unknown->moment;
+            const auto is_spared = [&](const std::string& name) {
+                return matches_any(scope.unknown->spared_libraries, name);
+            };
+            if (!evidence.names.empty() && std::ranges::all_of(evidence.names, is_spared)) continue;
             if (moment <= evidence.moment &&
                 (!scope.unknown->is_within_process || moment.step == evidence.moment.step)) {
                 earlier.push_back(&scope);

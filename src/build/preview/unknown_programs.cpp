@@ -1,0 +1,125 @@
+// What a program that has no model can touch. Most can supply neither a library nor a Python package.
+#include "preview/programs.hpp"
+#include "shell/marks.hpp"
+#include "support/path.hpp"
+#include "support/prose.hpp"
+
+namespace imgcheck {
+namespace {
+
+/// Where a program that unpacks or edits writes, or nothing for any other.
+Strings edited_paths(const StepCall& call) {
+    const CommandWords line(call.arguments, "-C --directory -d -f --file -e --strip-components -p -i");
+    const std::string folder = call.path(line.last("-C --directory -d", "."));
+    Strings paths;
+    if (call.name == "tar") {
+        // Without a dash, its first word is its options.
+        const bool is_bundled = !call.arguments.empty() && !call.arguments.front().starts_with('-');
+        const std::size_t skipped = is_bundled ? (has(call.arguments.front(), "f") ? 2 : 1) : 0;
+        for (const std::string& member :
+             line.has("--strip-components") ? Strings() : words_after(line.operands, skipped)) {
+            paths.push_back(fold_path(join_path(folder, member)));
+        }
+    }
+    if (is_one_of(call.name, {"git", "tar", "unzip", "gunzip", "patch"}))
+        return paths.empty() ? Strings{folder} : paths;
+    if (call.name != "sed" && call.name != "dos2unix") return {};
+    const CommandWords edit(call.arguments, "-e");
+    for (const std::string& file : words_after(edit.operands, edit.has("-e") || call.name != "sed" ? 0 : 1)) {
+        paths.push_back(call.path(file));
+    }
+    return paths;
+}
+
+/// The paths in a command's words or a script's strings, and the cache in which models land.
+Strings mentioned_paths(const StepCall& call, std::string_view text) {
+    Strings paths{call.home() + "/.cache"};
+    for (const std::string& word : words(text, " \t\r\n\"'=,()")) {
+        const bool is_path = matches_any({"/[!/]*", "./?*", "*.py", "*.so", "*.so.*"}, word) && !has(word, "://");
+        const bool is_own_script = word.ends_with(".py") && contains(call.arguments, word);
+        if (is_path && is_known(word) && !is_own_script) add_unique(paths, call.path(word));
+    }
+    std::erase(paths, "/");
+    return paths;
+}
+
+/// The code that a call of Python runs, with the modules beside it that it names. Nothing if that is not known.
+std::optional<std::string> python_text(const BuildStep& step, const StepCall& call) {
+    std::string text = join(call.arguments, " ") + " " + call.input.value_or("");
+    if (!call.input && (call.arguments.empty() || call.arguments.front() == "-")) return std::nullopt;
+    const std::string* script =
+        find_first(call.arguments, [](const std::string& word) { return word.ends_with(".py"); });
+    const std::optional<std::string> own = script ? step.files.read(call.path(*script)) : "";
+    if (!own) return std::nullopt;
+    text += "\n" + *own;
+    const std::string folder = script ? dir_name(call.path(*script)) : call.directory;
+    for (const std::string& line : words(std::string(text), "\n;")) {
+        for (const std::string& name : has(line, "import ") ? words(line, " ,") : Strings()) {
+            text += step.files.read(fmt::format("{}/{}.py", folder, replace_all(name, ".", "/"))).value_or("");
+        }
+    }
+    return text;
+}
+
+bool may_install(const std::string& text) {
+    static const Strings signs = words(
+        "install install_* *_install setup build develop sync compile subprocess system popen spawn* exec* "
+        "pip ensurepip shutil extractall symlink site_packages sysconfig cpp_extension");
+    Strings names;
+    for (const std::string_view line : lines(text)) append(names, words(before(line, "# "), " \t.,:;()[]'\"/=-"));
+    return std::ranges::any_of(
+        names, [](const std::string& name) { return name != "executable" && matches_any(signs, name); });
+}
+
+/// A tool of Python's, or a script, that shows no sign of installing anything.
+std::optional<Strings> paths_of_python(const BuildStep& step, const StepCall& call) {
+    const bool is_tool = has(before(step.files.tree.text(call.program), "\n"), "python");
+    if (!call.name.starts_with("python") && !is_tool) return std::nullopt;
+    const std::optional<std::string> text =
+        is_tool ? join(call.arguments, " ") + " " + step.files.read(call.program).value_or("")
+                : python_text(step, call);
+    if (!text || may_install(*text)) return std::nullopt;
+    Strings paths = mentioned_paths(call, *text);
+    // spaCy's models are packages.
+    if (has(call.name + *text, "spacy")) paths.push_back(fmt::format("/{}/??_*_*", unknown_text));
+    return paths;
+}
+
+bool is_compiler_call(const StepCall& call) {
+    return matches_any({"make", "cmake", "ninja", "meson", "gcc*", "g++*", "cc", "c++", "clang*", "nvcc", "cargo",
+                        "rustc", "go", "configure", "autoreconf", "autogen.sh", "bootstrap", "bazel*", "strip"},
+                       call.name);
+}
+
+}  // namespace
+
+const Strings& nvidia_libraries() {
+    static const Strings patterns = words("libcu[bdfst]* libcupti* libcurand* libnv* libnccl* libnpp*");
+    return patterns;
+}
+
+void note_program(BuildStep& step, const StepCall& call) {
+    using enum Unknown::Effect;
+    const std::string what = fmt::format("what `{}` does", shortened(call.name, 40));
+    const std::string line = join(call.arguments, " ");
+    if (Strings paths = edited_paths(call); !paths.empty()) {
+        step.note(what, changes, std::ranges::all_of(paths, is_known) ? paths : Strings{"/"});
+    } else if (is_one_of(call.name, {"rm", "mkdir", "chmod", "chown", "touch", "rmdir", "xargs"}) &&
+               !has(line, " cp ")) {
+        step.note(what, none);
+    } else if (is_one_of(call.name, {"npm", "npx", "yarn", "pnpm", "node", "bun", "corepack", "rustup"})) {
+        Strings places{call.path("node_modules"), call.path("dist"), call.path("build"), call.home() + "/.cargo"};
+        if (has(" " + line + " ", " -g ") || call.name == "corepack") append(places, {"/usr/bin", "/usr/local/bin"});
+        step.note(what, adds, places);
+    } else if (std::optional<Strings> written = paths_of_python(step, call)) {
+        step.note(what, adds, std::move(*written));
+    } else if (is_compiler_call(call)) {
+        Strings places = mentioned_paths(call, line);
+        places.push_back(has(line, "install") ? "/" : call.directory);
+        step.note(what, adds, places).spared_libraries = nvidia_libraries();
+    } else {
+        step.note(what);
+    }
+}
+
+}  // namespace imgcheck
