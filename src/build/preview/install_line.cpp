@@ -10,18 +10,17 @@ namespace imgcheck {
 
 const std::string_view installer_values =
     "-r --requirement --requirements -c --constraint --constraints -e --editable -i --index-url --extra-index-url "
-    "--index "
-    "--default-index -f --find-links --trusted-host --allow-insecure-host -t --target --prefix --root -p --python "
-    "--no-binary --only-binary --upgrade-strategy --timeout --default-timeout --retries --resume-retries --cache-dir "
-    "--progress-bar --root-user-action --use-feature --use-deprecated --proxy --cert --client-cert --log "
-    "--exists-action "
-    "-C --config-settings --config-setting --index-strategy --link-mode --keyring-provider --prerelease "
-    "--torch-backend "
-    "--extra --group --no-group --only-group --package --no-install-package --directory --project --hash -w "
-    "--wheel-dir "
-    "-d --dest --no-build-isolation-package --python-preference --color --prompt --override --platform "
-    "--python-version "
-    "--python-platform --exclude-newer --resolution --install-dir";
+    "--index --default-index -f --find-links --trusted-host --allow-insecure-host -t --target --prefix --root -p "
+    "--python --no-binary --only-binary --upgrade-strategy --timeout --default-timeout --retries --resume-retries "
+    "--cache-dir --progress-bar --root-user-action --use-feature --use-deprecated --proxy --cert --client-cert --log "
+    "--log-file --exists-action -C --config-settings --config-setting --index-strategy --link-mode --keyring-provider "
+    "--prerelease --torch-backend --extra --group --no-group --only-group --package --no-install-package --directory "
+    "--project --hash -w --wheel-dir -d --dest --no-build-isolation-package --python-preference --color --prompt "
+    "--override --overrides --platform --python-version --python-platform --exclude-newer --resolution --install-dir "
+    "--src --report --global-option --build-option --install-option --implementation --abi -b --build-constraint "
+    "--build-constraints -P --upgrade-package --reinstall-package --refresh-package --no-binary-package "
+    "--no-build-package --fork-strategy --config-file --uploaded-prior-to --excludes --no-extra --with --env-file -o "
+    "--output-file --format --no-emit-package";
 
 namespace {
 
@@ -51,6 +50,24 @@ std::string usable_url(const std::string& url) {
 
 }  // namespace
 
+Strings with_whole_options(Strings arguments) {
+    static const Strings options = words(
+        "--requirement --constraint --editable --index-url --extra-index-url --find-links --trusted-host --target "
+        "--prefix --pre --prefer-binary --no-binary --only-binary --upgrade --upgrade-strategy --timeout --retries "
+        "--default-timeout --cache-dir --no-cache-dir --no-deps --no-index --user --use-pep517 --use-feature "
+        "--use-deprecated --force-reinstall --ignore-installed --break-system-packages --config-settings "
+        "--progress-bar "
+        "--root --root-user-action --require-hashes --report --src --no-build-isolation --no-compile --no-clean");
+    for (std::string& word : arguments) {
+        const std::string given(before(word, "="));
+        const auto is_meant = [&](const std::string& option) { return option.starts_with(given); };
+        if (given.size() > 2 && !contains(options, given) && std::ranges::count_if(options, is_meant) == 1) {
+            word.replace(0, given.size(), *find_first(options, is_meant));
+        }
+    }
+    return arguments;
+}
+
 InstallLine::InstallLine(BuildStep& step, const StepCall& call, PythonSite& site, const std::string& project)
     : step_(step),
       call_(call),
@@ -59,15 +76,16 @@ InstallLine::InstallLine(BuildStep& step, const StepCall& call, PythonSite& site
       default_index_(step.indexes.front()),
       extra_indexes_(words_after(step.indexes, 1)) {
     request_.platform = site.platform();
-    request_.stops_at_first_index = is_uv_;
+    request_.stops_at_first_index = request_.ignores_python_cap = is_uv_;
     const std::string netrc =
         call.environment.is_set("NETRC") ? call.environment.get("NETRC") : call.home() + "/.netrc";
     step.store.fetcher.add_netrc(step.files.read(netrc).value_or(""));
+    if (call.name == "poetry") return;
     is_uv_ ? read_uv_settings(project.empty() ? call.directory : project) : read_pip_settings();
     const std::string prefix = is_uv_ ? "UV_" : "PIP_";
-    for (const std::string& option :
-         words("index-url extra-index-url default-index index find-links no-index trusted-host "
-               "pre constraint user target prefix index-strategy torch-backend override no-deps")) {
+    for (const std::string& option : words(
+             "index-url extra-index-url default-index index find-links no-index trusted-host "
+             "pre constraint user target prefix index-strategy torch-backend override no-deps break-system-packages")) {
         for (const std::string& value :
              words(call.environment.get(prefix + uppercase(replace_all(option, "-", "_"))))) {
             add_option("--" + option, value, call.directory);
@@ -120,25 +138,27 @@ void InstallLine::add_index(const std::string& text, bool is_default) {
     const bool is_named = has(before(text, "://"), "=");
     const std::string url = usable_url(is_named ? std::string(after(text, "=")) : text);
     if (!url.starts_with("http")) give_up("what an index in a directory holds");
-    const std::string variable = "UV_INDEX_" + uppercase(replace_all(before(text, "="), "-", "_"));
-    const Environment own = Environment::of_this_process();
-    for (const Environment* environment : {&own, &call_.environment}) {
-        const std::string login = percent_encode(environment->get(variable + "_USERNAME")) + ":" +
-                                  percent_encode(environment->get(variable + "_PASSWORD"));
-        if (is_named && login != ":" && !has(login, "%01")) {
-            step_.store.fetcher.add_credentials(replace_all(url, "://", "://" + login + "@"));
-        }
-    }
+    if (is_named) add_login(url, "UV_INDEX_" + uppercase(replace_all(before(text, "="), "-", "_")));
     step_.store.fetcher.add_credentials(url);
     if (is_default) default_index_ = url;
     if (!is_default) add_unique(extra_indexes_, url);
 }
 
+void InstallLine::add_login(const std::string& url, const std::string& prefix) {
+    const Environment own = Environment::of_this_process();
+    for (const Environment* environment : {&own, &call_.environment}) {
+        const std::string login = percent_encode(environment->get(prefix + "_USERNAME")) + ":" +
+                                  percent_encode(environment->get(prefix + "_PASSWORD"));
+        if (login != ":" && !has(login, "%01"))
+            step_.store.fetcher.add_credentials(replace_all(url, "://", "://" + login + "@"));
+    }
+}
+
 PackageFile InstallLine::local_file(const std::string& path) const {
     const FileOrigin* origin = step_.files.origin_of(path);
     if (origin && !origin->host_path.empty()) return PackageFile::at(origin->host_path);
-    if (origin && origin->package.facts) return origin->package;
-    if (!step_.files.tree.exists(path) && !step_.may_have_more()) fail("there is no file {}", path);
+    if (origin && !origin->package.file_name.empty()) return origin->package;
+    if (!step_.files.tree.exists(path) && !step_.may_supply(path)) fail("there is no file {}", path);
     give_up("what {} holds", path);
 }
 
@@ -167,8 +187,7 @@ void InstallLine::add_option(const std::string& name, const std::string& value, 
         give_up("what the installer does with {}", name);
     }
     if (is("-r --requirement --requirements -c --constraint --constraints")) {
-        if (has(value, "://")) give_up("the requirements at a URL");
-        add_file(path, is("-c --constraint --constraints"));
+        add_file(has(value, "://") ? usable_url(value) : path, is("-c --constraint --constraints"));
     }
     if (is("-e --editable")) add_requirement(value, call_.directory, true);
     if (is("-i --index-url --default-index --extra-index-url --index")) {
@@ -177,6 +196,7 @@ void InstallLine::add_option(const std::string& name, const std::string& value, 
     if (is("--torch-backend")) add_index("https://download.pytorch.org/whl/" + value, false);
     if (is("-f --find-links")) add_links(value, step_.files.tree.exists(path) ? directory : call_.directory);
     if (is("--trusted-host --allow-insecure-host")) step_.store.fetcher.trust(value);
+    if (is("--break-system-packages")) may_break_system_ = is_on(value);
     if (is("--no-index")) uses_index_ = !is_on(value);
     if (is("--no-deps --no-dependencies")) request_.follows_dependencies = !is_on(value);
     if (is("-U --upgrade")) request_.upgrades = true;
@@ -220,22 +240,46 @@ void InstallLine::add(Requirement wanted, const std::string& directory, bool is_
     if (wanted.location.starts_with("file:")) wanted.location = replace_all(after(wanted.location, ":"), "///", "/");
     if (!wanted.location.empty() && !has(wanted.location, "://")) {
         const std::string path = fold_path(join_path(directory, wanted.location));
-        if (step_.files.tree.is_directory(path)) {
-            if (std::ranges::count(projects_, path, &LockedProject::directory) > 0) return;
-            const std::string file = path + "/pyproject.toml";
-            const PythonProject project(step_.files.tree.exists(file) ? step_.read(file) : "", file);
-            projects_.push_back({project.name(), path, is_editable});
-            if (request_.follows_dependencies) {
-                add_dependencies(project, path, project.dependencies(wanted.extras), wanted.extras);
-            }
-            return;
-        }
+        if (step_.files.tree.is_directory(path)) return add_project(wanted, path, is_editable);
         wanted.location = request_.local_files.emplace_back(local_file(path)).location;
     }
+    if (!wanted.location.empty() && !PackageFile::at(wanted.location).is_wheel()) read_source(wanted);
     if (wanted.name.empty()) wanted.name = PackageFile::at(wanted.location).name;
     if (wanted.name.empty()) wanted.name = project_name(before(after(wanted.location, "#egg="), "&"));
     if (wanted.name.empty()) return locked_.push_back({});
+    if (!wanted.index.empty() && call_.name != "pip") step_.store.fetcher.allow_plain(wanted.index);
     request_.requirements.push_back(std::move(wanted));
+}
+
+void InstallLine::add_project(const Requirement& wanted, const std::string& path, bool is_editable) {
+    if (std::ranges::count(projects_, path, &LockedProject::directory) > 0) return;
+    const Strings files{path + "/pyproject.toml", path + "/setup.py"};
+    const std::string* file = find_first(files, [&](const std::string& one) { return step_.files.tree.exists(one); });
+    if (!file && !step_.may_supply(files.front())) fail("{} has neither a pyproject.toml nor a setup.py", path);
+    if (!file || !step_.files.read(*file)) return locked_.push_back({.name = wanted.name, .file_name = path});
+    const PythonProject project(step_.project_at(path));
+    projects_.push_back({project.name(), path, is_editable});
+    if (!request_.follows_dependencies) return;
+    if (project.is_static() && !project.is_static(wanted.extras))
+        locked_.push_back({.file_name = "the extras of " + path});
+    add_dependencies(project, path, project.dependencies(wanted.extras), wanted.extras);
+}
+
+/// Only its files tell its name. One that cannot be had stays unknown.
+void InstallLine::read_source(Requirement& wanted) {
+    const bool is_git = wanted.location.starts_with("git+");
+    if (!is_git && matches_any({"hg+*", "svn+*", "bzr+*"}, wanted.location)) return;
+    PackageFile file = is_git ? PackageFile{.location = usable_url(wanted.location)} : PackageFile::at(wanted.location);
+    try {
+        step_.store.load(file);
+    } catch (const Unknowable&) {
+        return;
+    }
+    const auto [name, version] = identity_of(*file.facts);
+    file.name = wanted.name = wanted.name.empty() ? name : wanted.name;
+    file.version = version == "0" ? "" : version;
+    file.location = wanted.location;
+    request_.local_files.insert(request_.local_files.begin(), std::move(file));
 }
 
 void InstallLine::add_dependencies(const PythonProject& project, const std::string& directory,
@@ -250,8 +294,12 @@ void InstallLine::add_dependencies(const PythonProject& project, const std::stri
                 continue;
             }
             if (source.has_member("workspace")) give_up("a workspace that has no uv.lock");
-            wanted.location =
-                source.has_member("git") ? "git+" + source["git"].text() : source["url"].text() + source["path"].text();
+            wanted.location = source["url"].text() + source["path"].text();
+            if (const std::string revision = source["rev"].text() + source["tag"].text() + source["branch"].text();
+                source.has_member("git")) {
+                wanted.location = fmt::format("git+{}{}{}#subdirectory={}", source["git"].text(),
+                                              revision.empty() ? "" : "@", revision, source["subdirectory"].text());
+            }
             is_editable = source["editable"].flag();
             for (const Json& index : project.uv()["index"].items()) {
                 if (source.has_member("index") && index["name"].text() == source["index"].text()) {
@@ -266,23 +314,34 @@ void InstallLine::add_dependencies(const PythonProject& project, const std::stri
 void InstallLine::add_file(const std::string& path, bool is_constraints) {
     if (contains(read_files_, path + (is_constraints ? " c" : ""))) return;
     read_files_.push_back(path + (is_constraints ? " c" : ""));
+    if (has(path, "://")) {
+        const Fetcher::Download download = step_.store.fetcher.open(path);
+        if (!download.body) fail("{} does not have the requirements file", download.url.authority());
+        return add_lines(download.body->read_all(large_text, "the requirements file"), call_.directory, is_constraints);
+    }
     if (is_constraints && step_.files.tree.is_file(path) && !step_.files.read(path)) {
-        return step_.note("the constraints in " + path, Unknown::Effect::changes);
+        step_.note("the constraints in " + path, Unknown::Effect::changes, step_.result.places);
+        return;
     }
     const std::string text = step_.read(path);
     if (matches("pylock*.toml", base_name(path))) {
         return add_locked(read_pylock(parse_toml(text, path), request_.platform, {extras_}), dir_name(path));
     }
     if (base_name(path) == "pyproject.toml") {
-        const PythonProject project(text, path);
+        const PythonProject project(step_.project_at(dir_name(path)));
         if (!project.is_static()) give_up("the dependencies of {}, which its build works out", path);
         return add_dependencies(project, dir_name(path), project.dependencies(extras_), extras_);
     }
+    add_lines(text, dir_name(path), is_constraints);
+}
+
+void InstallLine::add_lines(std::string_view text, const std::string& directory, bool is_constraints) {
     for (const std::string& written : requirement_lines(text)) {
         const std::string line = with_variables(written, call_.environment);
         const std::size_t end = line.starts_with('-') ? 0 : std::min({line.find(" -"), line.find("\t-"), line.size()});
-        const CommandWords options(words(replace_all(line.substr(end), "\"", "")), installer_values);
-        if (end == 0) add_options(options, dir_name(path));
+        const CommandWords options(with_whole_options(words(replace_all(line.substr(end), "\"", ""))),
+                                   installer_values);
+        if (end == 0) add_options(options, directory);
         if (end > 0 && is_constraints) request_.constraints.push_back(Requirement::parse(line.substr(0, end)));
         if (end > 0 && !is_constraints) {
             add_requirement(line.substr(0, end), call_.directory, false, options.all("--hash"));
@@ -292,7 +351,7 @@ void InstallLine::add_file(const std::string& path, bool is_constraints) {
 
 void InstallLine::add_locked(Locked locked, const std::string& directory) {
     for (PackageFile& file : locked.files) {
-        if (file.is_wheel() && !file.is_remote()) {
+        if (!file.location.empty() && !file.is_remote()) {
             file.location = local_file(fold_path(join_path(directory, file.location))).location;
         }
         locked_.push_back(std::move(file));
@@ -307,7 +366,7 @@ PackageFiles InstallLine::resolve() {
     if (uses_index_) request_.indexes = extra_indexes_;
     if (uses_index_) request_.indexes.push_back(default_index_);
     // Only pip refuses plain HTTP to a host that it was not told to trust.
-    for (const std::string& index : is_uv_ ? request_.indexes : Strings()) {
+    for (const std::string& index : call_.name == "pip" ? Strings() : request_.indexes) {
         step_.store.fetcher.allow_plain(index);
     }
     if (!ignores_installed_) request_.installed = site_.installed();
@@ -316,7 +375,14 @@ PackageFiles InstallLine::resolve() {
     for (const PackageFile& file : locked_) {
         const auto old = request_.installed.find(file.name);
         if (old != request_.installed.end() && !file.version.empty() && old->second.version == file.version) continue;
-        (file.is_wheel() ? wheels : files).push_back(file);
+        (file.location.empty() || file.location.starts_with("git+") ? files : wheels).push_back(file);
+    }
+    for (PackageFile& file : files) {
+        try {
+            if (!file.facts && !file.location.empty()) step_.store.load(file);
+        } catch (const Unknowable&) {
+            continue;  // it is listed as a build from source
+        }
     }
     step_.store.load(wheels);
     append(files, wheels);
@@ -324,6 +390,7 @@ PackageFiles InstallLine::resolve() {
 }
 
 void InstallLine::install(bool is_exact) {
+    if (!may_break_system_ && call_.name != "poetry") site_.refuse_if_managed();
     ignores_installed_ = ignores_installed_ || is_exact;
     const PackageFiles files = resolve();
     for (const auto& [name, wheel] : is_exact ? site_.installed() : std::map<std::string, InstalledWheel>()) {

@@ -8,6 +8,9 @@ namespace imgcheck {
 /// The options of pip and uv that take a value.
 extern const std::string_view installer_values;
 
+/// pip takes any start of a long option that only one option has.
+Strings with_whole_options(Strings arguments);
+
 /// What pip or `uv pip` is asked for: by its settings, its variables, its command line and the files that those name.
 class InstallLine {
 public:
@@ -22,6 +25,10 @@ public:
     void add_dependencies(const PythonProject& project, const std::string& directory, Requirements dependencies,
                           const Strings& extras);
     void add_file(const std::string& path, bool is_constraints = false);
+    /// The text of a requirements file in `directory`.
+    void add_lines(std::string_view text, const std::string& directory, bool is_constraints);
+    /// Takes the credentials for an index from the variables PREFIX_USERNAME and PREFIX_PASSWORD.
+    void add_login(const std::string& url, const std::string& prefix);
     void add_locked(Locked locked, const std::string& directory);
 
     /// The files to install, with their facts.
@@ -36,6 +43,8 @@ private:
     void add_index(const std::string& text, bool is_default);
     void add_links(const std::string& place, const std::string& directory);
     void add(Requirement wanted, const std::string& directory, bool is_editable);
+    void add_project(const Requirement& wanted, const std::string& path, bool is_editable);
+    void read_source(Requirement& wanted);
     PackageFile local_file(const std::string& path) const;
 
     BuildStep& step_;
@@ -46,6 +55,7 @@ private:
     std::string default_index_;
     Strings extra_indexes_;
     Strings extras_;
+    bool may_break_system_ = false;
     bool uses_index_ = true;
     bool ignores_installed_ = false;
     PackageFiles locked_;

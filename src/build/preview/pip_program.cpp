@@ -1,4 +1,5 @@
 // pip, venv and virtualenv, by their own names or through `python -m`.
+#include "indexes/project_wheel.hpp"
 #include "preview/install_line.hpp"
 #include "support/path.hpp"
 
@@ -31,10 +32,14 @@ void save_wheels(BuildStep& step, const PackageFiles& wheels, const std::string&
         if (!wheel.facts) {
             step.note(fmt::format("what comes of building {} from source", wheel.name), Unknown::Effect::adds,
                       {folder});
+            continue;
         }
-        if (!wheel.facts) continue;
         PackageFile saved = wheel;
-        saved.location = join_path(folder, wheel.file_name);
+        if (!wheel.is_wheel()) {
+            std::tie(saved.name, saved.version) = identity_of(*wheel.facts);
+            saved.file_name = fmt::format("{}-{}-py3-none-any.whl", replace_all(saved.name, "-", "_"), saved.version);
+        }
+        saved.location = join_path(folder, saved.file_name);
         step.files.tree.put(saved.location, {.kind = EntryKind::file,
                                              .access = {0644},
                                              .size = wheel.size,
@@ -43,15 +48,16 @@ void save_wheels(BuildStep& step, const PackageFiles& wheels, const std::string&
 }
 
 void run_pip(BuildStep& step, const StepCall& call, const std::string& python, const Strings& arguments) {
-    const CommandWords line(arguments, installer_values);
+    const CommandWords line(with_whole_options(arguments), installer_values);
     const std::string verb = line.operands.empty() ? "list" : line.operands.front();
     if (is_one_of(verb, {"list", "freeze", "show", "check", "cache", "debug", "inspect"})) return;
     if (verb == "config") return configure_pip(step, call, line.operands);
+    step.result.places = {"/"};
+    PythonSite site(step, call, line.has("--python") ? call.path(line.last("--python")) : python);
     if (!is_one_of(verb, {"install", "uninstall", "wheel", "download"}) || line.has("--group") ||
         (verb == "uninstall" && line.has("-r"))) {
         give_up("what this call of pip does");
     }
-    PythonSite site(step, call, line.has("--python") ? call.path(line.last("--python")) : python);
     if (!site.is_virtual() && !site.is_writable()) site.use_prefix(call.home() + "/.local", true);
     if (verb == "uninstall") {
         for (const std::string& name : words_after(line.operands, 1)) {
@@ -65,13 +71,28 @@ void run_pip(BuildStep& step, const StepCall& call, const std::string& python, c
     if (verb == "install") return wanted.install();
     const std::string folder = call.path(line.last("-w --wheel-dir -d --dest", "."));
     wanted.add_options({{"--ignore-installed"}, ""}, call.directory);
-    save_wheels(step, wanted.resolve(), folder);
-    const auto is_directory = [&](const std::string& word) {
-        return step.files.tree.is_directory(call.path(std::string(before(word, "["))));
-    };
-    if (std::ranges::any_of(words_after(line.operands, 1), is_directory)) {
-        step.note("the wheel that pip builds of a directory", Unknown::Effect::adds, {folder});
+    PackageFiles wheels = wanted.resolve();
+    for (const std::string& word : verb == "wheel" ? words_after(line.operands, 1) : Strings()) {
+        const std::string path = call.path(std::string(before(word, "[")));
+        if (!step.files.tree.is_directory(path) || (!has(word, "/") && !word.starts_with('.'))) continue;
+        wheels.push_back(
+            {.facts = std::make_shared<LayerFacts>(wheel_of_project(step.project_at(path), step.files.keep()))});
     }
+    save_wheels(step, wheels, folder);
+}
+
+void require_pip(const BuildStep& step, const StepCall& call) {
+    require_program(step, call);
+    const FileTree& tree = step.files.tree;
+    const std::optional<Python> python = describe_python(tree, call.program, call.environment);
+    // Where the standard library is not whole, the image is no witness.
+    if (!call.name.starts_with("python") || !python || python->standard_library.empty() ||
+        !tree.exists(python->standard_library.front() + "/runpy.py") || !python->find(tree, "pip").empty() ||
+        std::ranges::any_of(python->install_path,
+                            [&](const std::string& site) { return step.may_supply(site + "/pip"); })) {
+        return;
+    }
+    fail("{} has no pip", call.program);
 }
 
 void run_venv(BuildStep& step, const StepCall& call, const std::string& python, const Strings& arguments) {
@@ -89,6 +110,22 @@ void run_venv(BuildStep& step, const StepCall& call, const std::string& python, 
 
 }  // namespace
 
+bool install_tools(BuildStep& step, const StepCall& call, const Strings& arguments) {
+    const Strings operands = CommandWords(arguments, installer_values).operands;
+    if (operands.empty() || operands.front() != "install") return !operands.empty() && operands.front() == "ensurepath";
+    const std::string named = call.environment.get("PIPX_BIN_DIR") + call.environment.get("UV_TOOL_BIN_DIR");
+    const std::string bin = named.empty() ? call.home() + "/.local/bin" : call.path(named);
+    for (const std::string& tool : words_after(operands, 1)) {
+        const std::string name = Requirement::parse(tool).name;
+        if (is_one_of(name, {"poetry", "uv"})) {
+            add_stand_in_program(step, join_path(bin, name));
+        } else {
+            step.note("the commands of a tool that has an environment of its own", Unknown::Effect::adds, {bin});
+        }
+    }
+    return true;
+}
+
 bool run_python_program(BuildStep& step, const StepCall& call) {
     std::string module = matches_any({"pip", "pip3*"}, call.name) ? "pip" : call.name;
     std::string python = interpreter_of(step, call);
@@ -97,12 +134,26 @@ bool run_python_program(BuildStep& step, const StepCall& call) {
         const auto option =
             std::ranges::find_if(arguments, [](const std::string& word) { return !matches("-[IuBsE]", word); });
         const auto at = static_cast<std::size_t>(option - arguments.begin());
-        if (at + 1 >= arguments.size() || *option != "-m") return false;
-        module = arguments[at + 1];
+        if (at + 1 >= arguments.size()) return false;
         python = call.program;
-        arguments = words_after(arguments, at + 2);
+        const std::string folder = dir_name(call.path(*option));
+        if (base_name(*option) == "setup.py" && is_one_of(arguments[at + 1], {"install", "develop"})) {
+            module = "pip";
+            arguments = {"install", "--break-system-packages", (arguments[at + 1] == "develop" ? "-e" : "") + folder};
+        } else if (*option == "-m") {
+            module = arguments[at + 1];
+            arguments = words_after(arguments, at + 2);
+        } else {
+            return false;
+        }
     }
-    if (module == "pip") run_pip(step, call, python, arguments);
+    if (module == "pip") {
+        require_pip(step, call);
+        StepCall pip = call;
+        pip.name = "pip";
+        run_pip(step, pip, python, arguments);
+    }
+    if (module == "pipx") return install_tools(step, call, arguments);
     if (module == "venv" || module == "virtualenv") run_venv(step, call, python, arguments);
     if (module == "ensurepip") {
         PythonSite site(step, call, python);

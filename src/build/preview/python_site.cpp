@@ -1,5 +1,6 @@
 #include "preview/python_site.hpp"
 
+#include "indexes/project_wheel.hpp"
 #include "loader/system.hpp"
 #include "packages/package_text.hpp"
 #include "support/path.hpp"
@@ -22,17 +23,6 @@ Version system_version(const FileTree& tree, const Strings& names) {
     return package ? Version::parse(package->version) : Version();
 }
 
-Version glibc_of(const FileTree& tree, std::uint16_t machine) {
-    Version newest = system_version(tree, {"libc6", "glibc"}).first(2);
-    for (const std::string& directory : default_directories(tree, machine)) {
-        const ElfFacts* libc = tree.find(directory + "/libc.so.6").elf();
-        for (const SymbolVersion& version : libc ? libc->versions : std::vector<SymbolVersion>()) {
-            newest = std::max(newest, Version::parse(after(version.name, "GLIBC_")).first(2));
-        }
-    }
-    return newest;
-}
-
 std::string project_of_record(const std::string& record) { return project_name(before(base_name(record), "-")); }
 
 std::string script_source(const std::string& interpreter, const std::string& module, const std::string& function) {
@@ -45,24 +35,44 @@ std::string script_source(const std::string& interpreter, const std::string& mod
 PythonSite::PythonSite(BuildStep& step, const StepCall& call, const std::string& executable)
     : step_(step), call_(call), python_(python_at(step, call, executable)) {
     const FileTree& tree = step.files.tree;
-    use_prefix(python_.prefix == "/usr" && !tree.exists("/etc/alpine-release") ? "/usr/local" : python_.prefix);
-    if (python_.prefix == "/usr" &&
-        (tree.exists("/usr/lib/python3/dist-packages") || tree.exists("/etc/debian_version"))) {
-        site_ = join_path(dir_name(site_), "dist-packages");
-    }
+    const bool is_systems = python_.prefix == "/usr" && !tree.exists("/etc/alpine-release");
+    use_prefix(is_systems && !is_debians() ? "/usr/local" : python_.prefix);
+}
+
+bool PythonSite::is_debians() const {
+    const FileTree& tree = step_.files.tree;
+    return python_.prefix == "/usr" &&
+           (tree.exists("/usr/lib/python3/dist-packages") || tree.exists("/etc/debian_version"));
 }
 
 void PythonSite::use_prefix(const std::string& prefix, bool is_users) {
     stands_alone_ = !prefix_.empty() && !is_users;
-    prefix_ = prefix;
-    site_ = fmt::format("{}/lib/python{}{}/site-packages", prefix, python_.version.text(),
-                        step_.files.tree.real_path(python_.executable).ends_with('t') ? "t" : "");
-    bin_ = prefix + "/bin";
+    // Debian's Python puts `local` beneath any prefix but the user's.
+    const bool is_local = is_debians() && !is_users;
+    prefix_ = is_local ? join_path(prefix, "local") : prefix;
+    site_ = fmt::format("{}/lib/python{}{}/{}-packages", prefix_, python_.version.text(),
+                        step_.files.tree.real_path(python_.executable).ends_with('t') ? "t" : "",
+                        is_local ? "dist" : "site");
+    bin_ = prefix_ + "/bin";
+    step_.result.places = {site_, bin_};
+}
+
+void PythonSite::refuse_if_managed() const {
+    const auto is_marked = [&](const std::string& folder) {
+        return step_.files.tree.exists(folder + "/EXTERNALLY-MANAGED");
+    };
+    if (is_virtual() || stands_alone_ || std::ranges::none_of(python_.standard_library, is_marked) ||
+        step_.may_supply(python_.standard_library.front() + "/EXTERNALLY-MANAGED")) {
+        return;
+    }
+    fail("{} is externally managed: use a virtual environment, or --break-system-packages", python_.executable);
 }
 
 void PythonSite::use_target(const std::string& directory) {
-    use_prefix(directory);
-    site_ = directory;
+    stands_alone_ = true;
+    prefix_ = site_ = directory;
+    bin_ = directory + "/bin";
+    step_.result.places = {directory};
 }
 
 bool PythonSite::is_virtual() const { return step_.files.tree.exists(python_.prefix + "/pyvenv.cfg"); }
@@ -76,7 +86,7 @@ bool PythonSite::is_writable() const {
 WheelPlatform PythonSite::platform() const {
     const FileTree& tree = step_.files.tree;
     WheelPlatform platform{python_.version, tree.real_path(python_.executable).ends_with('t'), step_.machine(),
-                           glibc_of(tree, machine_of_architecture(step_.architecture))};
+                           glibc_of(step_)};
     const Version stated = python_.base_prefix == "/usr"
                                ? system_version(tree, {"python" + python_.version.text() + "-minimal"})
                                : Version::parse(call_.environment.get("PYTHON_VERSION"));
@@ -151,12 +161,7 @@ std::vector<LayerEntry> PythonSite::metadata_entries(const std::string& name, co
 
 void PythonSite::add_distribution(const std::string& record, std::vector<LayerEntry> entries,
                                   std::string_view scripts) {
-    for (const std::string_view line : lines(scripts)) {
-        const Strings fields = words(line);
-        if (fields.size() != 3 || has(fields[0], "/")) continue;
-        entries.push_back(
-            text_entry(join_path(bin_, fields[0]), script_source(python_.executable, fields[1], fields[2]), 0755));
-    }
+    append(entries, script_entries(step_, call_, bin_, python_.executable, scripts));
     FileOrigin origin;
     std::string listed;
     for (const LayerEntry& entry : entries) {
@@ -206,9 +211,10 @@ void PythonSite::install(const PackageFiles& files) {
     for (const PackageFile& file : files) {
         if (!file.name.empty()) uninstall(file.name);
         if (file.facts) unpack(file);
+        if (file.facts) note_build(file);
         if (!file.facts) {
-            sources.emplace_back(file.name.empty() ? "a package that a URL names"
-                                                   : trim(file.name + " " + file.version));
+            sources.emplace_back(trim(file.name.empty() ? file.file_name : file.name + " " + file.version));
+            if (sources.back().empty()) sources.back() = "a package that a URL names";
         }
     }
     if (sources.empty()) return;
@@ -216,42 +222,40 @@ void PythonSite::install(const PackageFiles& files) {
                {site_, bin_});
 }
 
-void PythonSite::install_project(const std::string& directory, bool is_editable) {
-    const FileTree& tree = step_.files.tree;
-    const std::string file = directory + "/pyproject.toml";
-    const PythonProject project(tree.exists(file) ? step_.read(file) : "", file);
-    if (!project.is_static() || !project.is_pure() || tree.exists(directory + "/setup.py")) {
-        step_.note(fmt::format("what comes of building {}", directory), Unknown::Effect::adds,
-                   {site_, bin_, directory});
+void PythonSite::note_build(const PackageFile& wheel, const std::string& source_folder) {
+    const auto has_mark = [&](const char* mark) {
+        return std::ranges::any_of(wheel.facts->entries,
+                                   [&](const LayerEntry& one) { return base_name(one.path) == mark; });
+    };
+    const auto [name, version] = identity_of(*wheel.facts);
+    const std::string title = source_folder.empty() ? name + (version == "0" ? "" : " " + version) : source_folder;
+    if (has_mark(wheel_marks::needs_more)) {
+        step_.note(fmt::format("what {} depends on, which its build works out", title), Unknown::Effect::adds,
+                   {site_, bin_});
     }
-    if (project.name().empty()) return;
-    uninstall(project.name());
-    std::vector<LayerEntry> entries = metadata_entries(project.name(), project.version());
-    const std::string record = dir_name(entries.front().path);
-    const std::string root = tree.is_directory(directory + "/src") && !tree.exists(directory + "/src/__init__.py")
-                                 ? directory + "/src"
-                                 : directory;
-    if (is_editable) {
-        entries.push_back(
-            text_entry(fmt::format("{}/{}.pth", site_, replace_all(project.name(), "-", "_")), root + "\n"));
+    if (!has_mark(wheel_marks::compiled)) return;
+    // Its compiled modules may stand beside its packages, under names like theirs.
+    Strings own{fmt::format("{}/*{}*", site_, before(name, "-")), bin_ + "/" + std::string(before(name, "-")) + "*"};
+    for (const LayerEntry& entry : wheel.facts->entries) {
+        if (entry.path.ends_with("/__init__.py")) add_unique(own, site_ + dir_name(entry.path));
     }
-    // Backends differ in which packages they take, so all are taken.
-    for (const std::string& path : is_editable ? Strings() : tree.glob(root + "/[a-zA-Z_]*")) {
-        const bool has_code =
-            path.ends_with(".py") || !tree.glob(path + "/*.py").empty() || !tree.glob(path + "/*/__init__.py").empty();
-        if (has_code && tree.exists(path)) {
-            StageFiles::list(*tree.find(path).node, join_path(site_, base_name(path)), entries);
-        }
-    }
-    add_distribution(record, std::move(entries), project.scripts());
+    if (!source_folder.empty()) own.push_back(source_folder);
+    step_.note(fmt::format("what comes of building {} from source", title), Unknown::Effect::adds, own)
+        .spared_libraries = nvidia_libraries();
 }
 
-void PythonSite::seed() {
-    // Its submodules are not known, as those of a package that computes its path are not.
-    const std::string stand_in = "__path__ = path()\ndef main(): pass\n";
+void PythonSite::install_project(const std::string& directory, bool is_editable) {
+    const PackageFile wheel{.facts = std::make_shared<LayerFacts>(
+                                wheel_of_project(step_.project_at(directory), step_.files.keep(), is_editable))};
+    uninstall(identity_of(*wheel.facts).first);
+    unpack(wheel);
+    note_build(wheel, directory);
+}
+
+void PythonSite::seed(bool with_setuptools) {
     const FileTree& tree = step_.files.tree;
     for (const std::string name : {"pip", "setuptools"}) {
-        if (name == "setuptools" && python_.version >= Version{3, 12}) continue;
+        if (name == "setuptools" && (!with_setuptools || python_.version >= Version{3, 12})) continue;
         Strings wheels = tree.glob(fmt::format("/usr/share/python*-wheels/{}-*.whl", name));
         append(wheels,
                tree.glob(fmt::format("{}/lib/python3*/ensurepip/_bundled/{}-*.whl", python_.base_prefix, name)));
@@ -260,13 +264,60 @@ void PythonSite::seed() {
         const std::string record = dir_name(entries.front().path);
         std::string scripts;
         for (const std::string& module : name == "pip" ? Strings{name} : Strings{name, "pkg_resources"}) {
-            entries.push_back(text_entry(fmt::format("{}/{}/__init__.py", site_, module), stand_in));
+            entries.push_back(text_entry(fmt::format("{}/{}/__init__.py", site_, module), stand_in_package));
         }
         for (const std::string& suffix : name == "pip" ? Strings{"", "3", python_.version.text()} : Strings()) {
             scripts += fmt::format("pip{} pip main\n", suffix);
         }
         add_distribution(record, std::move(entries), scripts);
     }
+}
+
+Version glibc_of(const BuildStep& step) {
+    const FileTree& tree = step.files.tree;
+    Version newest = system_version(tree, {"libc6", "glibc"}).first(2);
+    for (const std::string& directory : default_directories(tree, machine_of_architecture(step.architecture))) {
+        const ElfFacts* libc = tree.find(directory + "/libc.so.6").elf();
+        for (const SymbolVersion& version : libc ? libc->versions : std::vector<SymbolVersion>()) {
+            newest = std::max(newest, Version::parse(after(version.name, "GLIBC_")).first(2));
+        }
+    }
+    return newest;
+}
+
+std::vector<LayerEntry> script_entries(const BuildStep& step, const StepCall& call, const std::string& bin,
+                                       const std::string& interpreter, std::string_view scripts) {
+    std::vector<LayerEntry> entries;
+    for (const std::string_view line : lines(scripts)) {
+        const Strings fields = words(line);
+        if (fields.size() != 3 || has(fields[0], "/")) continue;
+        const std::string path = join_path(bin, fields[0]);
+        const std::string text = script_source(interpreter, fields[1], fields[2]);
+        entries.push_back({path,
+                           EntryKind::file,
+                           call.access(0755),
+                           text.size(),
+                           {},
+                           step.files.keep().body_of(path, text, text.size())});
+    }
+    return entries;
+}
+
+std::string project_folder(const FileTree& tree, const std::string& start) {
+    std::string above = start;
+    while (above != "/" && !tree.exists(above + "/pyproject.toml")) above = dir_name(above);
+    return tree.exists(above + "/pyproject.toml") ? above : start;
+}
+
+std::optional<StepCall> call_of_tool(const BuildStep& step, const StepCall& call, const std::string& tool) {
+    const bool is_module = call.name.starts_with("python") && call.arguments.size() > 2 && call.arguments[0] == "-m" &&
+                           call.arguments[1] == tool;
+    if (call.name != tool && !is_module) return std::nullopt;
+    require_program(step, call);
+    StepCall own = call;
+    own.name = tool;
+    own.arguments = words_after(call.arguments, is_module ? 2 : 0);
+    return own;
 }
 
 std::string make_venv(BuildStep& step, const StepCall& call, const std::string& executable,

@@ -24,21 +24,26 @@ public:
     /// Those that the interpreter sees.
     std::map<std::string, InstalledWheel> installed() const;
 
-    /// Each replaces any other version. A source archive becomes an unknown.
+    /// Fails as pip and uv do where the system's package manager owns the place.
+    void refuse_if_managed() const;
+
+    /// Each replaces any other version. What a compiler or a project's own code would decide becomes an unknown.
     void install(const PackageFiles& files);
-    /// The code of a project that needs no compiler, without its dependencies. Any other becomes an unknown.
+    /// The code of a project, without its dependencies.
     void install_project(const std::string& directory, bool is_editable);
     void uninstall(const std::string& name);
     /// What `python -m venv` and `ensurepip` add. The files of these wheels lie in the image unread.
-    void seed();
+    void seed(bool with_setuptools = true);
 
 private:
     void unpack(const PackageFile& wheel);
+    void note_build(const PackageFile& wheel, const std::string& source_folder = {});
     /// `entries` have their final paths, and `scripts` is a kept entry_points.txt.
     void add_distribution(const std::string& record, std::vector<LayerEntry> entries, std::string_view scripts);
     LayerEntry text_entry(const std::string& path, const std::string& text, std::uint32_t mode = 0644) const;
     std::vector<LayerEntry> metadata_entries(const std::string& name, const std::string& version) const;
     Strings records() const;
+    bool is_debians() const;
 
     BuildStep& step_;
     const StepCall& call_;
@@ -49,6 +54,16 @@ private:
     /// Packages elsewhere on sys.path do not count.
     bool stands_alone_ = false;
 };
+
+/// The commands that a kept entry_points.txt describes.
+std::vector<LayerEntry> script_entries(const BuildStep& step, const StepCall& call, const std::string& bin,
+                                       const std::string& interpreter, std::string_view scripts);
+/// Of the image so far. Unknown on musl.
+Version glibc_of(const BuildStep& step);
+/// The nearest folder from this one up that has a pyproject.toml, or else this one.
+std::string project_folder(const FileTree& tree, const std::string& start);
+/// The call as one of the tool, if it is that by its name or through `python -m`. Fails if the tool is not there.
+std::optional<StepCall> call_of_tool(const BuildStep& step, const StepCall& call, const std::string& tool);
 
 /// Makes a virtual environment with no packages, and returns its interpreter.
 std::string make_venv(BuildStep& step, const StepCall& call, const std::string& executable,

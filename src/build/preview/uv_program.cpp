@@ -1,4 +1,4 @@
-// uv's `venv`, `sync`, `pip` and `python install`.
+// uv's `venv`, `sync`, `run`, `pip` and `python install`.
 #include <elf.h>
 
 #include "loader/system.hpp"
@@ -13,12 +13,13 @@ namespace {
 class UvCall {
 public:
     UvCall(BuildStep& step, StepCall call)
-        : step_(step), tree_(step.files.tree), call_(std::move(call)), line_(call_.arguments, installer_values) {
+        : step_(step),
+          tree_(step.files.tree),
+          call_(std::move(call)),
+          inner_(split_off_command(call_.arguments, installer_values)),
+          line_(call_.arguments, installer_values) {
         call_.directory = call_.path(line_.last("--directory", "."));
-        project_ = call_.path(line_.last("--project", "."));
-        std::string above = project_;
-        while (above != "/" && !tree_.exists(above + "/pyproject.toml")) above = dir_name(above);
-        if (tree_.exists(above + "/pyproject.toml")) project_ = above;
+        project_ = project_folder(tree_, call_.path(line_.last("--project", ".")));
     }
 
     bool run() {
@@ -27,6 +28,8 @@ public:
                         verb)) {
             return true;
         }
+        if (verb.starts_with("tool ")) return install_tools(step_, call_, words_after(line_.operands, 1));
+        step_.result.places = {"/"};
         if (verb.starts_with("venv ")) {
             const std::string made =
                 make_environment(line_.operands.size() > 1 ? call_.path(line_.operands[1]) : project_environment());
@@ -34,7 +37,13 @@ public:
         } else if (verb.starts_with("python install ") && line_.operands.size() > 2) {
             for (const std::string& version : words_after(line_.operands, 2)) download_python(Version::parse(version));
         } else if (verb == "sync ") {
-            sync();
+            sync(!line_.has("--inexact"));
+        } else if (verb == "run ") {
+            run_command();
+        } else if (verb == "lock ") {
+            return true;  // the next `sync` finds what the lock lacks
+        } else if (verb.starts_with("python pin ") && line_.operands.size() == 3) {
+            step_.files.write(project_ + "/.python-version", line_.operands[2]);
         } else if (matches_any({"pip install *", "pip sync *", "pip uninstall *"}, verb)) {
             run_pip();
         } else {
@@ -51,6 +60,15 @@ private:
     PythonProject project() const {
         const std::string file = project_ + "/pyproject.toml";
         return {step_.files.read(file).value_or(""), file};
+    }
+
+    void run_command() {
+        const bool has_project = tree_.exists(project_ + "/pyproject.toml") && !line_.has("--no-project");
+        if (has_project && !is_set("--no-sync", "UV_NO_SYNC")) sync(false);
+        step_.result.prefix = has_project ? project_environment() : call_.environment.get("VIRTUAL_ENV");
+        step_.result.command = inner_;
+        if (!inner_.empty() && inner_.front().ends_with(".py"))
+            step_.result.command.insert(step_.result.command.begin(), "python");
     }
 
     std::string project_environment() const {
@@ -135,8 +153,10 @@ private:
 
     std::string python_for_pip() {
         if (line_.has("-p --python") && has(python_request(), "/")) return find_python();
-        const Strings path = call_.environment.entries("PATH");
+        Strings path = call_.environment.entries("PATH");
         if (is_set("--system", "UV_SYSTEM_PYTHON")) {
+            std::erase_if(path,
+                          [&](const std::string& folder) { return tree_.exists(dir_name(folder) + "/pyvenv.cfg"); });
             return python_request().empty() ? tree_.which("python3", path) : find_python();
         }
         for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
@@ -144,8 +164,15 @@ private:
         }
         for (std::string above = call_.directory;; above = dir_name(above)) {
             if (tree_.exists(above + "/.venv/pyvenv.cfg")) return fold_path(above + "/.venv/bin/python");
-            if (above == "/") return has(python_request(), "/") ? find_python() : tree_.which("python", path);
+            if (above == "/") break;
         }
+        if (has(python_request(), "/")) return find_python();
+        const std::string python = tree_.which("python3", path);
+        const bool has_environment = tree_.exists(dir_name(dir_name(python)) + "/pyvenv.cfg") ||
+                                     line_.has("-t --target --prefix") ||
+                                     call_.program.starts_with(dir_name(dir_name(python)) + "/bin/python");
+        if (has_environment || step_.may_supply(call_.path(".venv"))) return python;
+        fail("uv finds no virtual environment: make one with `uv venv`, or give --system");
     }
 
     void run_pip() {
@@ -164,13 +191,18 @@ private:
     }
 
     LockSelection selection() const {
-        LockSelection chosen{.extras = line_.has("--all-extras") ? Strings{"*"} : line_.all("--extra"),
-                             .groups = line_.all("--group --only-group"),
-                             .excluded_groups = line_.all("--no-group"),
+        const auto names = [&](std::string_view options) {
+            Strings all = line_.all(options);
+            for (std::string& name : all) name = project_name(name);
+            return all;
+        };
+        LockSelection chosen{.extras = line_.has("--all-extras") ? Strings{"*"} : names("--extra"),
+                             .groups = names("--group --only-group"),
+                             .excluded_groups = names("--no-group"),
                              .has_dependencies = !line_.has("--only-group --only-dev"),
                              .members = line_.has("--all-packages") ? Strings{"*"} : line_.all("--package")};
         if (chosen.has_dependencies && !is_set("--no-default-groups", "UV_NO_DEFAULT_GROUPS")) {
-            append(chosen.groups, project().default_groups());
+            for (const std::string& group : project().default_groups()) chosen.groups.push_back(project_name(group));
         }
         if (line_.has("--all-groups")) chosen.groups = {"*"};
         if (line_.has("--only-dev")) chosen.groups.emplace_back("dev");
@@ -178,8 +210,31 @@ private:
         return chosen;
     }
 
-    void sync() {
-        const PythonProject own(step_.read(project_ + "/pyproject.toml"), project_ + "/pyproject.toml");
+    /// What pyproject.toml asks for and the lock lacks, as uv would add when it locks again.
+    Requirements unlocked(const PythonProject& own, const Json& lock, const LockSelection& chosen,
+                          const WheelPlatform& platform) const {
+        if (is_set("--frozen", "UV_FROZEN") || own.uv().has_member("override-dependencies")) return {};
+        Requirements stated = chosen.has_dependencies ? own.dependencies(chosen.extras) : Requirements();
+        append(stated, own.group_dependencies(chosen.groups, chosen.excluded_groups));
+        const Json* root =
+            find_first(lock["package"].items(), [&](const Json& one) { return one["name"].text() == own.name(); });
+        const Requirements plain = own.dependencies({});
+        std::erase_if(stated, [&](const Requirement& one) {
+            const auto names_it = [&](const Json& edge) { return edge["name"].text() == one.name; };
+            const bool lacks_edge = root && platform.holds(one.marker) &&
+                                    std::ranges::count(plain, one.name, &Requirement::name) > 0 &&
+                                    std::ranges::none_of((*root)["dependencies"].items(), names_it);
+            return !lacks_edge && unlocked_dependency(lock, {one}, platform).empty();
+        });
+        if (!stated.empty() && is_set("--locked", "UV_LOCKED")) {
+            fail("uv.lock is older than pyproject.toml, and has no {}", stated.front().text());
+        }
+        return stated;
+    }
+
+    void sync(bool is_exact) {
+        step_.read(project_ + "/pyproject.toml");
+        const PythonProject own(step_.project_at(project_));
         const bool is_active = line_.has("--active") && call_.environment.is_set("VIRTUAL_ENV");
         const std::string directory = is_active ? call_.environment.get("VIRTUAL_ENV") : project_environment();
         PythonSite site(
@@ -188,10 +243,20 @@ private:
         InstallLine wanted(step_, call_, site, project_);
         wanted.add_options(line_, call_.directory);
         const LockSelection chosen = selection();
+        for (const std::string& extra : chosen.members.empty() ? chosen.extras : Strings()) {
+            if (extra != "*" && own.is_static({extra}) && !contains(own.extras(), extra))
+                fail("the project has no extra `{}`", extra);
+        }
         const std::string file = project_ + "/uv.lock";
         Locked locked;
         if (tree_.exists(file) || is_set("--locked", "UV_LOCKED") || is_set("--frozen", "UV_FROZEN")) {
-            locked = read_uv_lock(parse_toml(step_.read(file), file), site.platform(), chosen);
+            const Json lock = parse_toml(step_.read(file), file);
+            locked = read_uv_lock(lock, site.platform(), chosen);
+            const Requirements lacking = unlocked(own, lock, chosen, site.platform());
+            std::erase_if(locked.files, [&](const PackageFile& one) {
+                return std::ranges::count(lacking, one.name, &Requirement::name) > 0;
+            });
+            wanted.add_dependencies(own, project_, lacking, chosen.extras);
         } else {
             if (!own.is_static() || own.uv().has_member("override-dependencies")) {
                 give_up("what uv resolves for {}", project_);
@@ -213,12 +278,14 @@ private:
             one.is_editable = one.is_editable && !is_set("--no-editable", "UV_NO_EDITABLE");
         }
         wanted.add_locked(std::move(locked), project_);
-        wanted.install(!line_.has("--inexact"));
+        wanted.install(is_exact);
     }
 
     BuildStep& step_;
     const FileTree& tree_;
     StepCall call_;
+    /// What follows `run`.
+    Strings inner_;
     CommandWords line_;
     std::string project_;
 };
@@ -226,13 +293,8 @@ private:
 }  // namespace
 
 bool run_uv(BuildStep& step, const StepCall& call) {
-    const bool is_module = call.name.starts_with("python") && call.arguments.size() > 2 && call.arguments[0] == "-m" &&
-                           call.arguments[1] == "uv";
-    if (call.name != "uv" && !is_module) return false;
-    StepCall own = call;
-    own.name = "uv";
-    own.arguments = words_after(call.arguments, is_module ? 2 : 0);
-    return UvCall(step, std::move(own)).run();
+    std::optional<StepCall> own = call_of_tool(step, call, "uv");
+    return own && UvCall(step, std::move(*own)).run();
 }
 
 }  // namespace imgcheck
