@@ -39,6 +39,7 @@ def python_image():
 def base(sources=""):
     """The same, with only so much of the library as the tests import."""
     image = Image().program(f"/usr/bin/{PYTHON}").link("/usr/bin/python3", PYTHON).set(PATH="/usr/bin")
+    image.program("/usr/bin/uv")
     return image.add(f"/usr/lib/{PYTHON}/os.py", "x = 1\n").add("/etc/apt/sources.list", sources).write()
 
 
@@ -144,13 +145,13 @@ def test_the_files_are_those_that_pip_takes(index, monkeypatch, uses_uv):
     assert index.downloads() == sorted(os.listdir("out"))
 
 
-def test_a_conflict_is_left_to_uv_and_said_without_it(index, monkeypatch):
-    for version in "12":
+def test_a_long_search_is_left_to_uv_and_said_without_it(index, monkeypatch):
+    for version in "12345":
         native(index, "fast", version, requires=[f"core=={version}"], needs=["libnuma.so.1"] if version == "1" else [])
         index.wheel("core", version)
     dockerfile = VENV + "RUN pip install core==1 fast" + starts("fast")
-    report = preview(dockerfile)
-    assert verdicts(report) == [("warning", "missing-module")] and "uv is not installed" in report["skipped"][0]
+    assert "uv is not installed" in preview(dockerfile, status=2)
+    assert verdicts(preview(dockerfile.replace("core==1", "core==3"))) == []
     monkeypatch.setenv("PATH", f"{UV.parent}:/usr/bin")
     assert verdicts(preview(dockerfile)) == MISSING
     assert "fast 2 needs core==2" in preview(VENV + "RUN pip install core==1 fast==2", status=2)
@@ -165,7 +166,8 @@ def test_a_newest_release_that_cannot_be_installed_does_not_stop_the_build(index
     index.wheel("top", "2", requires=["middle==1"])
     run(sys.executable, "-m", "pip", "download", "-q", "--no-cache-dir", "-d", "out", "top")
     assert os.listdir("out") == ["top-1-py3-none-any.whl"]
-    assert "takes a resolver" in preview(VENV + "RUN pip install top")["skipped"][0]
+    packages = preview(VENV + "RUN pip install top")["packages"]
+    assert [one["version"] for one in packages if one["name"] in ("top", "middle")] == ["1"]
     assert lacking in preview(VENV + "RUN pip install core top==2", status=2)
 
 
@@ -261,18 +263,21 @@ def test_credentials_are_used_and_never_shown_or_stored(index):
     ("step", "severity", "listed"),
     [
         ("RUN make install", "warning", "what `make` does"),
-        ("RUN pip install slow", "error", "building slow 1 from source"),
+        ("RUN python -c 'import os; os.makedirs(\"/data\")'", "error", "what `python` does"),
+        ("RUN python -c 'import os; os.system(\"make\")'", "warning", "what `python` does"),
+        ("RUN npm ci", "error", "what `npm` does"),
+        ("WORKDIR /src\nRUN make -j$(nproc)", "error", "what `make` does"),
         ("FROM base AS build\nRUN cmake .\nFROM main\nCOPY --from=build /out/ /usr/lib/", "warning", "`cmake`"),
         ("FROM base AS build\nRUN cmake .\nFROM main\nCOPY --from=build /out/ /srv/docs/", "error", "`cmake`"),
         ("FROM base AS unused\nRUN cmake .\nFROM main", "error", None),
-        ("RUN curl -o /srv/weights.bin https://example.com/w", "error", "what `curl` does"),
-        ("RUN if grep -q x /etc/passwd; then rm /a; fi", "warning", "whether `rm` runs"),
+        ("RUN curl -o /srv/weights.bin https://example.com/w", "error", "what `curl` downloads"),
+        ("RUN if grep -q x /etc/passwd; then touch /a; fi", "error", "whether `touch` runs"),
+        ("RUN if grep -q x /etc/passwd; then pip uninstall -y pip; fi", "error", "whether `pip` runs"),
         ('RUN if [ "$(uname -m)" = aarch64 ]; then make; fi; rm -rf /tmp/* && ls', "error", None),
     ],
 )
 def test_an_error_that_an_unknown_step_might_cure_is_a_warning(index, step, severity, listed):
     native(index)
-    index.attributes["slow-1.tar.gz"] = {"sha256": "0" * 64}
     report = preview(VENV.replace("base", "base AS main") + "RUN pip install fast==1\n" + step + starts("fast"))
     assert verdicts(report) == [(severity, "missing-library")]
     assert [listed in check for check in report["skipped"]] == ([True] if listed else [])

@@ -89,6 +89,16 @@ void link_default_toolkit(BuildStep& step) {
     }
 }
 
+/// NVIDIA's libraries come only with packages that are named for them.
+Strings libraries_spared_by(const Strings& packages) {
+    const auto may_be_nvidias = [](const std::string& name) {
+        return matches_any(
+            {"*cud*", "*nvidia*", "libcu*", "libnv*", "libnpp*", "*nccl*", "*tensorrt*", "*nsight*", "*.rpm", "*.deb"},
+            name);
+    };
+    return std::ranges::any_of(packages, may_be_nvidias) ? Strings() : nvidia_libraries();
+}
+
 void install_debs(BuildStep& step, const CommandWords& line) {
     DebianRequest request{apt_sources(step.files), step.architecture, words_after(line.operands, 1),
                           installed_debs(step.files.tree)};
@@ -108,7 +118,8 @@ void install_debs(BuildStep& step, const CommandWords& line) {
             fail("apt's sources have no package {}", listing(answer.missing, 4, "or"));
         }
         step.note(fmt::format("all that comes with {}: no source of apt that is known has it", listing(answer.missing)),
-                  Unknown::Effect::adds, {"/usr", "/etc", "/opt"});
+                  Unknown::Effect::adds, {"/usr", "/etc", "/opt"})
+            .spared_libraries = libraries_spared_by(answer.missing);
         for (const std::string& name : answer.missing) add_known_libraries(step, std::string(before(name, "=")));
     }
     for (const PackageFile& file : answer.files) {
@@ -152,7 +163,8 @@ bool run_package_manager(BuildStep& step, const StepCall& call) {
     } else {
         const bool adds = verb == "install" || verb == "add";
         step.note(fmt::format("what `{}` {}", call.name, adds ? "installs" : "does"),
-                  adds ? Unknown::Effect::adds : Unknown::Effect::changes);
+                  adds ? Unknown::Effect::adds : Unknown::Effect::changes, {"/usr", "/etc", "/opt", "/var"})
+            .spared_libraries = libraries_spared_by(line.operands);
     }
     return true;
 }

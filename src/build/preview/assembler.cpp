@@ -8,6 +8,7 @@
 #include "support/interrupt.hpp"
 #include "support/path.hpp"
 #include "support/secrets.hpp"
+#include "support/shell.hpp"
 
 namespace imgcheck {
 namespace {
@@ -17,6 +18,24 @@ constexpr const char* usual_path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/us
 Strings command_of(const Instruction& instruction, Strings shell) {
     shell.push_back(instruction.arguments);
     return instruction.exec_form().value_or(shell);
+}
+
+/// A RUN step as a script, with what its SHELL does first.
+std::string script_under(const Strings& shell, const Instruction& run, const Process& process) {
+    const std::string script = script_of(run);
+    if (run.exec_form() || shell.empty()) return script;
+    // The images of micromamba have this one.
+    if (base_name(shell.front()) == "_dockerfile_shell.sh") {
+        const bool activates = process.get("MAMBA_DOCKERFILE_ACTIVATE") == "1";
+        return (activates ? "micromamba activate \"$ENV_NAME\"\n" : "") + script;
+    }
+    if (!is_shell_name(base_name(shell.front()))) {
+        std::string line;
+        for (const std::string& word : shell) line += shell_quote(word) + " ";
+        return line + shell_quote(script);
+    }
+    const auto stops_early = [](const std::string& word) { return matches("-*e*", word) && !word.starts_with("--"); };
+    return (std::ranges::any_of(shell, stops_early) ? "set -e\n" : "") + script;
 }
 
 /// The values that no quoted instruction may show.
@@ -54,6 +73,7 @@ const BuiltStage& Assembler::image(const std::string& name, const std::string& p
         if (!base.image.has_config) base.image.layers.emplace_back();
     }
     base.image.has_config = true;
+    if (base.image.shell.empty()) base.image.shell = {"/bin/sh", "-c"};
     if (!base.image.environment.is_set("PATH")) base.image.environment.set("PATH", usual_path);
     base.base_environment = base.image.environment;
     return images_[key] = std::move(base);
@@ -66,6 +86,55 @@ const BuiltStage& Assembler::source_named(const std::string& name, std::size_t p
     return image(name, {});
 }
 
+void Assembler::add_step(BuiltStage& built, const Instruction& instruction, const Evaluation& evaluation,
+                         std::size_t position, std::size_t owner) {
+    const int line = build_.file().instructions[owner].first_line;
+    StageFiles files = blank_;
+    files.tree = built.image.tree;
+    BuildStep step{files,
+                   store_,
+                   built.image.architecture,
+                   options_.indexes,
+                   built.image.unknowns,
+                   line,
+                   static_cast<int>(built.image.layers.size())};
+    try {
+        follow({built, instruction, evaluation, position, step, owner});
+    } catch (const Interrupted&) {
+        throw;
+    } catch (const Unknowable& error) {
+        step.note(error.what());
+    } catch (const Error& error) {
+        if (std::string_view(error.what()).starts_with("line ")) throw;
+        fail("line {}: {}", line, error.what());
+    }
+    const LayerFacts layer = files.changes_since(built.image.tree);
+    if (layer.entries.empty() && !is_one_of(instruction.keyword, {"RUN", "COPY", "ADD"})) return;
+    const std::string text =
+        instruction.keyword + " " +
+        join(words(instruction.exec_form() ? join(*instruction.exec_form(), " ") : instruction.arguments), " ");
+    built.image.tree.apply(layer);
+    built.image.history.push_back({quote_instruction(text, secrets_at(evaluation, position)), step.layer, text});
+    built.image.layers.push_back({.size = step.size});
+}
+
+void Assembler::follow_triggers(BuiltStage& built, std::size_t from) {
+    const Strings triggers = std::exchange(built.image.triggers, {});
+    if (triggers.empty()) return;
+    const Build own(Dockerfile::parse("FROM scratch\n" + join(triggers, "\n") + "\n"), build_.arguments());
+    const Environment::Variables& inherited = built.image.environment.variables();
+    const Evaluation evaluation(own, lookup_in({inherited.begin(), inherited.end()}));
+    const Environment base = std::exchange(built.base_environment, built.image.environment);
+    for (std::size_t position = 1; position < own.file().instructions.size(); ++position) {
+        add_step(built, own.file().instructions[position], evaluation, position, from);
+    }
+    built.base_environment = base;
+    for (const auto& [name, value] : evaluation.environment()) {
+        built.base_environment.set(name, value);
+        built.image.environment.set(name, value);
+    }
+}
+
 const BuiltStage& Assembler::stage(std::size_t index) {
     if (stages_.contains(index)) return stages_.at(index);
     const Stage& written = build_.stages()[index];
@@ -75,37 +144,11 @@ const BuiltStage& Assembler::stage(std::size_t index) {
         if (option.starts_with("--platform=") && !has(option, "$")) platform = after(option, "=");
     }
     BuiltStage built = written.parent ? stage(*written.parent) : image(written.base, platform);
+    follow_triggers(built, written.begin);
     const Evaluation evaluation(build_.for_stage(index), lookup_in({built.base_environment.variables().begin(),
                                                                     built.base_environment.variables().end()}));
     for (std::size_t position = written.begin + 1; position < written.end; ++position) {
-        const Instruction& instruction = instructions[position];
-        StageFiles files = blank_;
-        files.tree = built.image.tree;
-        BuildStep step{files,
-                       store_,
-                       built.image.architecture,
-                       options_.indexes,
-                       built.image.unknowns,
-                       instruction.first_line,
-                       static_cast<int>(built.image.layers.size())};
-        try {
-            follow({built, instruction, evaluation, position, step});
-        } catch (const Interrupted&) {
-            throw;
-        } catch (const Unknowable& error) {
-            step.note(error.what());
-        } catch (const Error& error) {
-            if (std::string_view(error.what()).starts_with("line ")) throw;
-            fail("line {}: {}", instruction.first_line, error.what());
-        }
-        const LayerFacts layer = files.changes_since(built.image.tree);
-        if (layer.entries.empty() && !is_one_of(instruction.keyword, {"RUN", "COPY", "ADD"})) continue;
-        const std::string text =
-            instruction.keyword + " " +
-            join(words(instruction.exec_form() ? join(*instruction.exec_form(), " ") : instruction.arguments), " ");
-        built.image.tree.apply(layer);
-        built.image.history.push_back({quote_instruction(text, secrets_at(evaluation, position)), step.layer, text});
-        built.image.layers.push_back({.size = step.size});
+        add_step(built, instructions[position], evaluation, position, position);
     }
     for (const auto& [name, value] : evaluation.environment()) built.image.environment.set(name, value);
     return stages_[index] = std::move(built);
@@ -132,11 +175,12 @@ void Assembler::follow(const Place& place) {
     Image& made = place.stage.image;
     if (keyword == "RUN") run(place);
     if (keyword == "COPY" || keyword == "ADD") copy(place);
+    if (keyword == "ONBUILD") made.triggers.emplace_back(after(trim(build_.file().text_of(instruction)), " "));
     if (keyword == "USER") made.user = expanded(place, instruction.arguments);
-    if (keyword == "SHELL") place.stage.shell = instruction.exec_form().value_or(place.stage.shell);
-    if (keyword == "CMD") made.command = command_of(instruction, place.stage.shell);
+    if (keyword == "SHELL") made.shell = instruction.exec_form().value_or(made.shell);
+    if (keyword == "CMD") made.command = command_of(instruction, made.shell);
     if (keyword == "ENTRYPOINT") {
-        made.entrypoint = command_of(instruction, place.stage.shell);
+        made.entrypoint = command_of(instruction, made.shell);
         // It drops a command that was inherited.
         const Instruction* earlier = &instruction;
         while (earlier->keyword != "FROM" && earlier->keyword != "CMD") --earlier;
@@ -155,10 +199,7 @@ void Assembler::follow(const Place& place) {
 
 void Assembler::run(const Place& place) {
     const Image& made = place.stage.image;
-    const Strings& shell = place.stage.shell;
-    if (!place.instruction.exec_form() && (shell.empty() || !is_shell_name(base_name(shell.front())))) {
-        give_up("a step whose SHELL is not sh or bash");
-    }
+    const Strings& shell = made.shell;
     Strings inherited;
     for (const auto& [name, value] : place.stage.base_environment.variables()) inherited.push_back(name);
     Process process = process_at(place.evaluation, place.position, inherited);
@@ -172,16 +213,17 @@ void Assembler::run(const Place& place) {
             mounts.push_back(mount(place, expanded(place, after(option, "=")), process));
         }
     }
-    const auto stops_early = [](const std::string& word) { return matches("-*e*", word) && !word.starts_with("--"); };
-    follow_run(place.step, (std::ranges::any_of(shell, stops_early) ? "set -e\n" : "") + script_of(place.instruction),
-               std::move(process));
+    const std::string script = script_under(shell, place.instruction, process);
+    follow_run(place.step, script, std::move(process),
+               shell.empty() ? "" : made.tree.which(shell.front(), {"/bin", "/usr/bin"}));
     // What lay under a mount is there again, and what was unknown in it is gone.
     for (const std::string& path : mounts) {
         if (path.empty() || path == "/") continue;
         place.step.files.remove({path});
         for (Unknown& unknown : place.stage.image.unknowns) {
             const auto is_inside = [&](const std::string& written) { return is_within(written, path); };
-            if (std::ranges::all_of(unknown.paths, is_inside)) unknown.effect = Unknown::Effect::none;
+            if (std::ranges::all_of(unknown.paths, is_inside) && !unknown.hides_application)
+                unknown.effect = Unknown::Effect::none;
         }
         std::vector<LayerEntry> entries;
         if (const Node* hidden = made.tree.entry(path)) StageFiles::list(*hidden, path, entries);

@@ -11,7 +11,6 @@ struct BuiltStage {
     Image image;
     /// Of the image at the bottom of its ancestors.
     Environment base_environment;
-    Strings shell{"/bin/sh", "-c"};
 };
 
 /// Assembles the trees that a build would make. A stage is assembled when something needs it.
@@ -30,12 +29,17 @@ private:
         const Evaluation& evaluation;
         std::size_t position;
         BuildStep& step;
+        /// The instruction of the Dockerfile that it counts as: its own, or for an ONBUILD trigger the FROM.
+        std::size_t owner;
     };
 
     // assembler.cpp
     const BuiltStage& image(const std::string& name, const std::string& platform);
     /// What `--from` names.
     const BuiltStage& source_named(const std::string& name, std::size_t position);
+    void add_step(BuiltStage& built, const Instruction& instruction, const Evaluation& evaluation, std::size_t position,
+                  std::size_t owner);
+    void follow_triggers(BuiltStage& built, std::size_t from);
     void follow(const Place& place);
     void run(const Place& place);
     std::string expanded(const Place& place, std::string_view text) const;

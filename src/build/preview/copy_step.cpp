@@ -45,6 +45,20 @@ Unknowns unknowns_for(const BuiltStage& stage, const std::string& source) {
     return unknowns;
 }
 
+void add_from_url(BuildStep& step, const std::string& url, const std::string& target, bool goes_inside) {
+    const std::string place(before(url, "#"));
+    if (place.ends_with(".git") && !has(after(url, "#"), ":")) {
+        try {
+            return add_repository(step, place, std::string(after(url, "#")), target, {});
+        } catch (const Unknowable& error) {
+            step.note(error.what(), Unknown::Effect::changes, {target});
+            return;
+        }
+    }
+    const std::string path = goes_inside && !has(url, ".git") ? join_path(target, base_name(before(url, "?"))) : target;
+    if (!add_download(step, url, path, {0644})) step.note("what ADD downloads", Unknown::Effect::changes, {path});
+}
+
 std::string before_wildcards(std::string pattern) {
     while (pattern.find_first_of("*?[") != std::string::npos) pattern = dir_name(pattern);
     return pattern;
@@ -77,7 +91,7 @@ void Assembler::place_entries(const Place& place, std::vector<LayerEntry> entrie
 
 void Assembler::copy_source(const Place& place, const std::string& source, const std::string& destination) {
     const std::optional<std::string> from = flag(place, "--from");
-    const BuiltStage* other = from ? &source_named(*from, place.position) : nullptr;
+    const BuiltStage* other = from ? &source_named(*from, place.owner) : nullptr;
     const FileTree& tree = other ? other->image.tree : context_.with(source);
     const std::string pattern = fold_path("/" + source);
     const std::string target = fold_path(destination);
@@ -143,9 +157,7 @@ void Assembler::copy(const Place& place) {
     for (const std::string& source : paths) {
         if (source.starts_with("<<")) continue;
         if (instruction.keyword == "ADD" && (has(source, "://") || source.starts_with("git@"))) {
-            const bool is_file = goes_inside && !has(source, ".git");
-            place.step.note("what ADD downloads", Unknown::Effect::changes,
-                            {is_file ? join_path(target, base_name(before(source, "?"))) : target});
+            add_from_url(place.step, source, target, goes_inside);
         } else {
             copy_source(place, source, target + (is_directory ? "/" : ""));
         }
@@ -178,13 +190,13 @@ std::string Assembler::mount(const Place& place, const std::string& description,
     // An image is mounted for a tool, such as uv or imgcheck, and is not worth reading.
     const std::string from = lowercase(fields["from"]);
     const auto is_built = [&](const Stage& one) {
-        return one.name == from && one.end > one.begin + 1 && one.end <= place.position;
+        return one.name == from && one.end > one.begin + 1 && one.end <= place.owner;
     };
     if (!from.empty() && std::ranges::none_of(build_.stages(), is_built)) {
         place.step.note("", Unknown::Effect::adds, {target});
         return target;
     }
-    const BuiltStage* other = from.empty() ? nullptr : &source_named(from, place.position);
+    const BuiltStage* other = from.empty() ? nullptr : &source_named(from, place.owner);
     const Node* node = (other ? other->image.tree : context_.with(source)).find(source).node;
     const bool is_unknown = other && carry_unknowns(other->image.unknowns, source, target, place.step);
     if (!node && !is_unknown) fail("{} is not in {}", source.substr(1), other ? from : "the build context");

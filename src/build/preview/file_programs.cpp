@@ -20,7 +20,7 @@ public:
         if (name == "rm" || name == "unlink") {
             files_.remove(paths(0));
         } else if (name == "mkdir" || (name == "install" && line_.has("-d"))) {
-            for (const std::string& path : paths(0)) files_.make_directory(path, installed_access());
+            for (const std::string& path : paths(0)) make_directory(path);
         } else if (name == "touch") {
             for (const std::string& path : paths(0)) {
                 if (!files_.tree.exists(path)) files_.write(path, "", call_.access(0644));
@@ -42,6 +42,16 @@ private:
         Strings all = words_after(line_.operands, first);
         for (std::string& path : all) path = call_.path(path);
         return all;
+    }
+
+    void make_directory(const std::string& path) {
+        std::string above = path;
+        while (!files_.tree.exists(above)) above = dir_name(above);
+        if (above != path && !is_permitted(*files_.tree.find(above).node, call_.user, Permission::write) &&
+            !step_.may_supply(path)) {
+            fail("{} may not make {}", call_.user.name, path);
+        }
+        files_.make_directory(path, installed_access());
     }
 
     Access installed_access() const {
@@ -127,6 +137,7 @@ private:
         if (call_.name != "chmod" && !account) give_up("the user or group that `{}` names", call_.name);
         for (const std::string& path : paths(1)) {
             const Lookup file = files_.tree.find(path);
+            if (!file && step_.is_surely_absent(path)) fail("{}: there is no {}", call_.name, path);
             if (!file) continue;
             std::vector<LayerEntry> entries;
             StageFiles::list(*file.node, file.real_path, entries);

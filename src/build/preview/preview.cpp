@@ -33,6 +33,32 @@ void add_text_faults(const Build& build, const ScanOptions& scan, ImageReport& r
     report_text_faults(std::move(faults), build, scan, report);
 }
 
+/// Whether any step was seen to install a package other than a tool for installing.
+bool has_seen_packages(const Scan& scan) {
+    const auto is_built = [&](int layer) {
+        return layer >= 0 && scan.image.layers.at(static_cast<std::size_t>(layer)).digest.empty();
+    };
+    return std::ranges::any_of(scan.inventory.packages.all(), [&](const Distribution& one) {
+        return (one.manager == Manager::pip || one.manager == Manager::conda) && is_built(one.layer) &&
+               !is_one_of(one.name, {"pip", "setuptools", "wheel", "uv", "packaging"});
+    });
+}
+
+/// The step that must have installed what the command lacks, or the packages of an image in which nothing was found.
+const Unknown* unseen_installer(const Scan& scan, const ImageReport& report) {
+    const bool has_packages = has_seen_packages(scan);
+    for (const Finding& finding : scan.analysis.findings) {
+        const std::optional<Unknown>& cause = finding.lowered_by;
+        if (cause && cause->line > 0 && !finding.ignored_because && (cause->hides_application || !has_packages) &&
+            is_one_of(finding.rule, {"missing-module", "missing-command"})) {
+            return &*cause;
+        }
+    }
+    return has_packages || report.needs
+               ? nullptr
+               : find_first(scan.image.unknowns, [](const Unknown& one) { return one.hides_application; });
+}
+
 }  // namespace
 
 Build build_to_preview(const ScanOptions& scan) {
@@ -57,6 +83,14 @@ ImageReport report_on_assembled(Image built, const ScanOptions& scan, const Depl
     ScanOptions pointed = scan;
     pointed.dockerfile.target = build.target().name;
     ImageReport report = report_on(scanned, pointed);
+    const auto is_error = [](const ReportedFinding& one) { return one.severity == Severity::error; };
+    if (const Unknown* step = unseen_installer(scanned, report);
+        step && std::ranges::none_of(report.findings, is_error)) {
+        fail(
+            "{}: line {}: nothing can be judged, since the application comes from a step that cannot be previewed{}; "
+            "build the image, and scan it",
+            scan.dockerfile.path, step->line, step->what.empty() ? "" : " (" + step->what + ")");
+    }
     const auto matters = [](const Unknown& unknown) {
         return unknown.effect != Unknown::Effect::none && !unknown.what.empty();
     };

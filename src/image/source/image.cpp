@@ -60,6 +60,8 @@ Image configured_image(const Target& target, const Json& settings) {
                 .environment = Environment(settings["Env"].texts()),
                 .entrypoint = settings["Entrypoint"].texts(),
                 .command = settings["Cmd"].texts(),
+                .shell = settings["Shell"].texts(),
+                .triggers = settings["OnBuild"].texts(),
                 .working_directory = settings["WorkingDir"].text().empty() ? "/" : settings["WorkingDir"].text(),
                 .user = settings["User"].text(),
                 .health_checks = HealthCheck::of_docker(settings["Healthcheck"]["Test"].texts())};

@@ -43,6 +43,9 @@ struct Image {
     Environment environment;
     Strings entrypoint;
     Strings command;
+    /// What a build on top of it inherits: its SHELL, and its ONBUILD instructions, which must never be shown.
+    Strings shell;
+    Strings triggers;
     std::string working_directory = "/";
     std::string user;
     /// Names or numbers of groups that the user is put in.
