@@ -47,8 +47,9 @@ int run_scan(const Arguments& arguments) {
     if (contains(given, "")) fail("an image's name is empty");
     if (arguments.has("targets")) append(given, listed_targets(arguments.text("targets")));
     DeployedContainers deployment;
-    if (arguments.has("deployment"))
+    if (arguments.has("deployment")) {
         deployment = read_deployment(arguments.all("deployment"), arguments.list("profile"));
+    }
     const bool scans_named_images = given.empty() && !deployment.empty();
     if (scans_named_images) given = images_named_in(deployment);
     Strings targets;

@@ -46,11 +46,13 @@ Validation validate_inside(const Arguments& arguments, ScanSetup& setup, Validat
                            const DeployedContainer* deployed) {
     const Scan scan(setup.load(""), setup.options, deployed);
     if (options.start) {
-        if (!scan.image.has_config)
+        if (!scan.image.has_config) {
             fail("--start needs the command, which a container does not show: give it with --entrypoint");
+        }
         if (!scan.image.health_checks.empty()) options.start->health_check = scan.image.health_checks.back().command;
-        if (arguments.has("health-check"))
+        if (arguments.has("health-check")) {
             options.start->health_check = command_in(arguments.text("health-check"), "--health-check");
+        }
     }
     return describe_stages(scan.image.target.text, validate_here(scan, options));
 }
@@ -69,8 +71,9 @@ Validation validate_image(const Arguments& arguments, ScanSetup& setup, const De
         deployed,
         arguments.has("read-only")};
     if (arguments.has("start")) options.arguments.emplace_back("--start");
-    for (const Mount& mount : setup.options.mounts)
+    for (const Mount& mount : setup.options.mounts) {
         append(options.arguments, {"--mount", "type=volume,target=" + mount.target});
+    }
     for (const std::string& pair : setup.options.variables) append(options.engine_arguments, {"--env", pair});
     if (setup.options.user) options.engine_arguments.push_back("--user=" + *setup.options.user);
 

@@ -131,8 +131,9 @@ std::optional<Sighting> recognise(std::string_view line) {
     if (sighting.pages.empty()) return std::nullopt;
     weigh_library(sighting);
     // That rule is about what the command may not read.
-    if (sighting.pages.front()->name == "unwritable-directory")
+    if (sighting.pages.front()->name == "unwritable-directory") {
         std::erase(sighting.pages, find_page("permission-denied"));
+    }
     for (const Page* page : std::vector(sighting.pages)) {
         for (const std::string& rule : page->topic ? page->topic->rules : Strings()) {
             add_unique(sighting.pages, find_page(rule));

@@ -129,8 +129,9 @@ std::string without_secrets(std::string text, const Environment& environment, co
                 introduces_secret(previous) && (previous.starts_with('-') || lowercase(previous) == "bearer");
             if (is_introduced && !word.starts_with('-') && !word.starts_with('$')) secrets.push_back(word);
             const std::string_view name = has(word, "=") ? before(word, "=") : "";
-            if (!name.empty() || has(word, "://"))
+            if (!name.empty() || has(word, "://")) {
                 consider(consists_of(name, "-") ? name : "", has(word, "://") ? word : after(word, "="));
+            }
             previous = word;
         }
     }

@@ -62,8 +62,9 @@ PythonSteps steps_of_command(const Container& container, const PythonCommand& co
         if (package && is_own(*package)) step.folders = {dir_name(package->path)};
     }
     const auto add_name = [&](const ImportedModule* source, std::string_view name) {
-        if (source && !is_own(*source) && name != "*")
+        if (source && !is_own(*source) && name != "*") {
             steps.push_back({.module = source->name, .attribute = std::string(name)});
+        }
     };
     for (const ImportedModule& module : graph.modules) {
         if (!module.is_certain || !is_own(module)) continue;

@@ -164,10 +164,11 @@ StageResult check_start(const Container& container, const Blame& blame, const St
     Ending ending = watch(command, options, traces);
     // A traced program cannot gain privileges, as sudo must.
     if (ending.success.empty() && matches_any({"*no new privileges*", "*effective uid is not 0*"}, ending.output)) {
-        if (has_network())
+        if (has_network()) {
             return {"start",
                     stage.subject,
                     {Status::skipped, "sudo does not work while it is kept off the network; use `--network none`"}};
+        }
         ending = watch(command, options, false);
     }
     if (!ending.success.empty()) {

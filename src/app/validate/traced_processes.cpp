@@ -66,7 +66,7 @@ bool submit_to_tracing(std::vector<sock_filter>& filter) {
 /// Up to `size` bytes, or for a path up to its end.
 std::string peek(pid_t process, std::uint64_t address, std::size_t size, bool is_path) {
     std::string bytes;
-    while (address != 0 && bytes.size() < size && !(is_path && bytes.find('\0') != std::string::npos)) {
+    while (address != 0 && bytes.size() < size && (!is_path || bytes.find('\0') == std::string::npos)) {
         errno = 0;
         const auto word = ptrace(PTRACE_PEEKDATA, process, address + bytes.size(), 0);
         if (errno != 0) break;
@@ -142,8 +142,9 @@ std::set<int> listening_ports() {
     const std::string table = text_of_proc("/proc/net/tcp") + text_of_proc("/proc/net/tcp6");
     for (const std::string_view line : lines(table)) {
         const Strings fields = words(line);
-        if (fields.size() > 3 && fields[3] == "0A")
+        if (fields.size() > 3 && fields[3] == "0A") {
             ports.insert(std::stoi(std::string(after(fields[1], ":")), nullptr, 16));
+        }
     }
     return ports;
 }
@@ -164,8 +165,9 @@ std::vector<char*> pointers_to(Strings& texts) {
 
 [[noreturn]] void die_of_errno(const std::string& subject) {
     const char* reason = strerrordesc_np(errno);
-    for (const char* text : {subject.c_str(), ": ", reason, "\n"})
+    for (const char* text : {subject.c_str(), ": ", reason, "\n"}) {
         std::ignore = write(STDERR_FILENO, text, std::strlen(text));
+    }
     _exit(127);
 }
 

@@ -105,8 +105,9 @@ bool may_be_mounted(const std::string& path, const Container& container) {
 std::string wanted_path(const LastError& error, const Container& container) {
     if (!says_any(error.quote,
                   "no such file|not found|not exist|n't exist|not a local folder|repo id must|not find|no file "
-                  "named|missing|can't cd|failed to open"))
+                  "named|missing|can't cd|failed to open")) {
         return {};
+    }
     for (const std::string& word : words(error.quote, " \t'\"`:,;()[]=")) {
         const std::string name(word.ends_with('.') ? word.substr(0, word.size() - 1) : word);
         const bool is_quoted = has(error.quote, "'" + name + "'");
@@ -135,15 +136,17 @@ std::optional<Want> want_behind(const Death& death, const Container& container) 
     const LastError& error = death.error;
     if (lacks_code(error) || is_refusal_of_arguments(error)) return std::nullopt;
     const std::string said = error.causes + error.quote;
-    const Want gpu{Want::Kind::gpu, "a GPU"};
-    const Want network{Want::Kind::network, "the network"};
+    Want gpu{Want::Kind::gpu, "a GPU"};
+    Want network{Want::Kind::network, "the network"};
     const std::size_t since_gpu = death.had_gpu ? SIZE_MAX : death.attempts.gpu.value_or(SIZE_MAX);
     const std::optional<std::size_t>& connected = death.attempts.network;
 
-    if (const Strings names = wanted_variables(death); !names.empty())
+    if (const Strings names = wanted_variables(death); !names.empty()) {
         return Want{Want::Kind::variable, "the variable " + names.front()};
-    if (std::string path = wanted_path(error, container); !path.empty())
+    }
+    if (std::string path = wanted_path(error, container); !path.empty()) {
         return Want{Want::Kind::mount, "a mount that brings " + path};
+    }
     // It tried, and speaks of it.
     const bool is_of_files = says_any(error.quote, "permission denied|read-only file system|not compiled with");
     const bool is_of_names =
@@ -151,11 +154,13 @@ std::optional<Want> want_behind(const Death& death, const Container& container) 
         has(error.quote, "has no attribute");
     if (is_of_files) return std::nullopt;
     if (connected &&
-        says_any(said, "connect|resol|network|unreachable|offline|timed out|download|name or service|urlopen"))
+        says_any(said, "connect|resol|network|unreachable|offline|timed out|download|name or service|urlopen")) {
         return network;
+    }
     if (since_gpu != SIZE_MAX && !is_of_names &&
-        says_any(said + error.code, "cuda|gpu|nvidia|nvml|nccl|device|driver|accelerator"))
+        says_any(said + error.code, "cuda|gpu|nvidia|nvml|nccl|device|driver|accelerator")) {
         return gpu;
+    }
     if (death.attempts.local_service && says_any(said, "refused|could not connect|failed to connect")) {
         return Want{Want::Kind::network, "a service on localhost"};
     }
@@ -164,10 +169,12 @@ std::optional<Want> want_behind(const Death& death, const Container& container) 
     if (latest <= files_while_dying && !is_own_mistake(error)) return latest == since_gpu ? gpu : network;
 
     if (!death.had_gpu && names_absent_gpu(error)) return gpu;
-    if (says_any(said, "name resolution|name or service not known|network is unreachable|could not resolve host"))
+    if (says_any(said, "name resolution|name or service not known|network is unreachable|could not resolve host")) {
         return network;
-    if (says_any(said, "only run as pid 1"))
+    }
+    if (says_any(said, "only run as pid 1")) {
         return Want{Want::Kind::first_process, "to be the container's first process"};
+    }
     return std::nullopt;
 }
 

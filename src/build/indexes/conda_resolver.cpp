@@ -21,8 +21,9 @@ void write_records(const CondaRequest& request, const std::string& prefix) {
         const std::string stem = fmt::format("{}-{}-{}", package->name, package->version, package->build);
         if (!consists_of(stem, ".+!-") || is_python_installer(package->name)) continue;
         Strings needed;
-        for (const Requirement& one : package->requirements)
+        for (const Requirement& one : package->requirements) {
             needed.push_back(one.name + " " + replace_all(one.specifier, "==", "="));
+        }
         const Json record =
             Json::Object{{"name", package->name}, {"version", package->version}, {"build", package->build},
                          {"build_number", 0},     {"subdir", request.platform},  {"channel", request.channels.front()},
@@ -61,9 +62,10 @@ Json ask_micromamba(const CondaRequest& request, const std::string& root) {
 PackageFile hashed_file(const std::string& url, const std::string& sha256, bool is_condas) {
     PackageFile file =
         is_condas ? conda_file_at(url) : PackageFile::at(url.starts_with("direct+") ? url.substr(7) : url);
-    if (url.starts_with("git+"))
+    if (url.starts_with("git+")) {
         file.location =
             replace_all(before(url, "?"), "#", "@") + (has(url, "?") ? "@" + std::string(after(url, "#")) : "");
+    }
     if (!sha256.empty()) file.digest = "sha256:" + sha256;
     return file;
 }
@@ -106,8 +108,9 @@ std::optional<CondaLock> read_conda_lock(const std::string& text, const std::str
     CondaLock locked;
     if (has(text, "@EXPLICIT")) {
         for (const std::string_view line : lines(after(text, "@EXPLICIT"))) {
-            if (!trim(line).empty() && !trim(line).starts_with('#'))
+            if (!trim(line).empty() && !trim(line).starts_with('#')) {
                 locked.packages.push_back(conda_file_at(std::string(trim(line))));
+            }
         }
         return locked;
     }
@@ -131,8 +134,9 @@ PackageFiles resolve_conda(const CondaRequest& request, PackageStore& store) {
     for (const std::string& channel : request.channels) question += " " + without_credentials(channel);
     for (const Distribution* package : request.installed) question += " " + package->title() + package->build;
     if (std::optional<PackageFiles> known = store.recall(question)) return std::move(*known);
-    if (find_program("micromamba").empty())
+    if (find_program("micromamba").empty()) {
         give_up("what conda installs: solving takes micromamba, which is not installed");
+    }
     // micromamba would read a file of this machine for such a word.
     const auto is_local = [](const std::string& word) {
         return word.find_first_of("-./~") == 0 || word.starts_with("file:");

@@ -174,8 +174,9 @@ const Json* poetry_package_for(const Json& lock, const Requirement& wanted) {
     const Json* found = nullptr;
     for (const Json& package : lock["package"].items()) {
         if (project_name(package["name"].text()) != wanted.name ||
-            !specifier_accepts(wanted.specifier, package["version"].text()))
+            !specifier_accepts(wanted.specifier, package["version"].text())) {
             continue;
+        }
         if (!found || lowercase(package["source"]["reference"].text()) == lowercase(wanted.index)) found = &package;
     }
     return found;
@@ -235,8 +236,9 @@ Requirements read_poetry_lock(const Json& lock, Requirements wanted, const Wheel
                     return project_name(text.substr(0, text.find_first_of(" [(;"))) == more.name;
                 };
                 if (std::ranges::none_of(listed.texts(), names_it) ||
-                    !platform.holds(more.marker, {project_name(extra)}))
+                    !platform.holds(more.marker, {project_name(extra)})) {
                     continue;
+                }
                 more.marker.clear();
                 wanted.push_back(std::move(more));
             }

@@ -63,8 +63,9 @@ Json requirements_in_files(const Strings& names, const ProjectFiles& files) {
 
 void offer_scripts(Json& project, const Strings& entries) {
     for (const std::string& entry : entries) {
-        if (has(entry, "="))
+        if (has(entry, "=")) {
             offer(project.at("scripts"), trim(before(entry, "=")), trim(before(after(entry, "="), "[")));
+        }
     }
 }
 
@@ -88,8 +89,9 @@ void add_built_metadata(Json& project, const ProjectFiles& files) {
     for (const auto& [section, listed] : sections.members()) {
         const std::string extra =
             before(section, ":").empty() ? "" : fmt::format("extra == '{}'", before(section, ":"));
-        for (const std::string& line : listed.texts())
+        for (const std::string& line : listed.texts()) {
             needed.push_back(with_marker(with_marker(line, after(section, ":")), extra));
+        }
     }
     project.at("dependencies") = needed;
     project.at("optional-dependencies") = Json::Object();
@@ -196,8 +198,9 @@ Requirement poetry_requirement(const std::string& name, const Json& entry) {
     }
     Strings conditions;
     if (entry.has_member("markers")) conditions.push_back("(" + entry["markers"].text() + ")");
-    if (entry.has_member("platform"))
+    if (entry.has_member("platform")) {
         conditions.push_back(fmt::format("sys_platform == '{}'", entry["platform"].text()));
+    }
     for (const std::string& clause : words(poetry_specifier(entry["python"].text()), ",")) {
         const std::size_t number = std::min(clause.find_first_of("0123456789"), clause.size());
         conditions.push_back(fmt::format("python_{}version {} '{}'", std::ranges::count(clause, '.') > 1 ? "full_" : "",
@@ -218,8 +221,9 @@ Requirements poetry_requirements(const Json& table, bool takes_optional) {
     Requirements requirements;
     for (const auto& [name, stated] : table.members()) {
         for (const Json& entry : stated.is_array() ? stated.items() : Json::Array{stated}) {
-            if (name != "python" && (takes_optional || !entry["optional"].flag()))
+            if (name != "python" && (takes_optional || !entry["optional"].flag())) {
                 requirements.push_back(poetry_requirement(name, entry));
+            }
         }
     }
     return requirements;
@@ -227,8 +231,9 @@ Requirements poetry_requirements(const Json& table, bool takes_optional) {
 
 SetupLayout complete_project(Json& project, const Json& tool, const ProjectFiles& files) {
     const bool is_dynamic = contains(project["dynamic"].texts(), "dependencies");
-    if (project.has_member("name") && !is_dynamic)
+    if (project.has_member("name") && !is_dynamic) {
         offer(project, "dependencies", tool["poetry"].has_member("dependencies") ? Json() : Json::Array());
+    }
     add_built_metadata(project, files);
     add_poetry_tables(project, tool["poetry"]);
     const Json& named = tool["setuptools"]["dynamic"]["dependencies"]["file"];

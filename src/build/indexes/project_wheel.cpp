@@ -63,8 +63,9 @@ private:
         for (const char* folder : {"/src", "/python", "/lib"}) {
             const std::string path = fold_path(directory + folder);
             if (files_.tree.exists(join_path(directory, module_ + "/__init__.py")) ||
-                files_.tree.exists(path + "/__init__.py"))
+                files_.tree.exists(path + "/__init__.py")) {
                 continue;
+            }
             if (!files_.tree.glob(path + "/*/__init__.py").empty() ||
                 files_.tree.exists(path + "/" + module_ + ".py") || files_.tree.is_directory(path + "/" + module_)) {
                 return path;
@@ -106,8 +107,9 @@ private:
     }
 
     void copy(const Node& node, const std::string& path) {
-        if (!node.is_directory())
+        if (!node.is_directory()) {
             wheel_.entries.push_back({path, node.kind, node.access, node.size, node.link_target, node.body});
+        }
         for (const auto& [name, child] : node.children) copy(*child, join_path(path, name));
     }
 

@@ -77,8 +77,9 @@ Requirements PythonProject::dependencies(const Strings& extras) const {
 
 Strings PythonProject::extras() const {
     Strings names;
-    for (const auto& [extra, unused] : values_["project"]["optional-dependencies"].members())
+    for (const auto& [extra, unused] : values_["project"]["optional-dependencies"].members()) {
         names.push_back(project_name(extra));
+    }
     return names;
 }
 

@@ -153,8 +153,9 @@ private:
             return projects_.at(name).is_installed || is_exact_specifier(known_.at(name).specifier) ||
                    !known_.at(name).location.empty();
         };
-        while (!parent.empty() && is_fixed(std::string(before(parent, " "))))
+        while (!parent.empty() && is_fixed(std::string(before(parent, " ")))) {
             parent = projects_.at(std::string(before(parent, " "))).parent;
+        }
         if (parent.empty() || ruled_out_.size() == most_steps) refuse(failure);
         if (first_setback_.empty()) first_setback_ = fmt::format("{} cannot be installed: {}", parent, failure);
         ruled_out_.push_back(

@@ -222,8 +222,9 @@ void Assembler::run(const Place& place) {
         place.step.files.remove({path});
         for (Unknown& unknown : place.stage.image.unknowns) {
             const auto is_inside = [&](const std::string& written) { return is_within(written, path); };
-            if (std::ranges::all_of(unknown.paths, is_inside) && !unknown.hides_application)
+            if (std::ranges::all_of(unknown.paths, is_inside) && !unknown.hides_application) {
                 unknown.effect = Unknown::Effect::none;
+            }
         }
         std::vector<LayerEntry> entries;
         if (const Node* hidden = made.tree.entry(path)) StageFiles::list(*hidden, path, entries);

@@ -77,8 +77,9 @@ void CondaPrefix::remove(const std::string& name) {
         for (const std::string_view line : lines(kept)) {
             if (line.starts_with("file ")) paths.push_back(join_path(path_, after(after(line, " "), " ")));
         }
-        if (name != "python" && tree.exists(path_ + "/bin/python"))
+        if (name != "python" && tree.exists(path_ + "/bin/python")) {
             PythonSite(step_, call_, path_ + "/bin/python").uninstall(name);
+        }
         step_.files.remove(paths);
     }
     step_.result.places = {path_};

@@ -77,8 +77,9 @@ private:
         if (channels.empty() && call_.name != "micromamba") channels = configured_channels();
         std::erase(channels, key[1]);
         const bool appends = line_.has("--append") || operands.front() == "append";
-        if (!line_.has("--remove") && operands.front() != "remove")
+        if (!line_.has("--remove") && operands.front() != "remove") {
             channels.insert(appends ? channels.end() : channels.begin(), key[1]);
+        }
         step_.files.write(file, fmt::format("channels: [{}]\n", join(channels, ", ")));
     }
 
@@ -162,17 +163,20 @@ void run_pixi(BuildStep& step, StepCall call) {
         step.result.places = {"/"};
         give_up("what `pixi {}` does", verb);
     }
-    if (!step.files.tree.exists(file) && !line.has("--locked --frozen"))
+    if (!step.files.tree.exists(file) && !line.has("--locked --frozen")) {
         give_up("what pixi installs without a pixi.lock");
+    }
     if (verb == "install" || !step.files.tree.exists(prefix)) {
         std::optional<CondaLock> lock = read_conda_lock(step.read(file), file, environment.platform(), name);
         if (!lock) give_up("what this pixi.lock holds");
         environment.install(std::move(*lock), folder);
-        for (const char* marker : {".pixi/.gitignore", ".pixi/.condapackageignore"})
+        for (const char* marker : {".pixi/.gitignore", ".pixi/.condapackageignore"}) {
             step.files.write(join_path(folder, marker), "");
+        }
     }
-    if (verb == "shell-hook")
+    if (verb == "shell-hook") {
         step.result.output = fmt::format("export PATH=\"{0}/bin:$PATH\"\nexport CONDA_PREFIX={0}\n", prefix);
+    }
     step.result.prefix = prefix;
     step.result.command = inner;
 }

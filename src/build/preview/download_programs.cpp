@@ -45,12 +45,14 @@ void install_conda_root(BuildStep& step, const StepCall& call, const Strings& ar
                                            .last("-p", call.home() + (is_forge ? "/miniforge3" : "/miniconda3")));
     for (const char* name : {"/bin/conda", "/condabin/conda"}) add_stand_in_program(step, root + name);
     if (is_forge) add_stand_in_program(step, root + "/bin/mamba");
-    for (const char* name : {"/etc/profile.d/conda.sh", "/bin/activate", "/conda-meta/history"})
+    for (const char* name : {"/etc/profile.d/conda.sh", "/bin/activate", "/conda-meta/history"}) {
         step.files.write(root + name, "");
+    }
     step.files.write(root + "/.condarc", is_forge ? "channels: [conda-forge]" : "channels: [defaults]");
     const std::string python = arguments[1] == "latest" ? "3.12" : arguments[1];
-    if (arguments[1] == "latest")
+    if (arguments[1] == "latest") {
         step.note("which Python conda's installer brings; it was taken to be " + python, Unknown::Effect::none);
+    }
     StepCall first = call;
     first.name = "conda";
     first.program = root + "/bin/conda";
@@ -120,8 +122,9 @@ bool add_download(BuildStep& step, const std::string& url, const std::string& pa
 void add_repository(BuildStep& step, const std::string& url, const std::string& revision, const std::string& folder,
                     Access access) {
     SourceFiles files = step.store.read_repository(url, revision);
-    if (const FileOrigin* earlier = step.files.origin_of(folder + "/.git/HEAD"))
+    if (const FileOrigin* earlier = step.files.origin_of(folder + "/.git/HEAD")) {
         step.files.remove(earlier->installed_paths);
+    }
     FileOrigin clone{.package = {.location = url}};
     step.files.make_directory(folder, access);
     for (LayerEntry& entry : files.facts.entries) {

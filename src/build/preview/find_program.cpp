@@ -19,8 +19,9 @@ public:
         is_pruned_ = false;
         either(depth >= limit("-mindepth", 0));
         if (is_pruned_ || depth >= limit("-maxdepth", UINT64_MAX)) return;
-        for (const auto& [name, child] : node.children)
+        for (const auto& [name, child] : node.children) {
             visit(*child, join_path(shown, name), join_path(path, name), depth + 1);
+        }
     }
 
 private:

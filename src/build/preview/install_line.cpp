@@ -149,8 +149,9 @@ void InstallLine::add_login(const std::string& url, const std::string& prefix) {
     for (const Environment* environment : {&own, &call_.environment}) {
         const std::string login = percent_encode(environment->get(prefix + "_USERNAME")) + ":" +
                                   percent_encode(environment->get(prefix + "_PASSWORD"));
-        if (login != ":" && !has(login, "%01"))
+        if (login != ":" && !has(login, "%01")) {
             step_.store.fetcher.add_credentials(replace_all(url, "://", "://" + login + "@"));
+        }
     }
 }
 
@@ -260,8 +261,9 @@ void InstallLine::add_project(const Requirement& wanted, const std::string& path
     const PythonProject project(step_.project_at(path));
     projects_.push_back({project.name(), path, is_editable});
     if (!request_.follows_dependencies) return;
-    if (project.is_static() && !project.is_static(wanted.extras))
+    if (project.is_static() && !project.is_static(wanted.extras)) {
         locked_.push_back({.file_name = "the extras of " + path});
+    }
     add_dependencies(project, path, project.dependencies(wanted.extras), wanted.extras);
 }
 

@@ -96,8 +96,9 @@ private:
         const Environment& environment = call_.environment;
         for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
             const bool is_base = variable[0] == 'C' && environment.get("CONDA_DEFAULT_ENV") == "base";
-            if (!environment.get(variable).empty() && !is_base)
+            if (!environment.get(variable).empty() && !is_base) {
                 return call_.path(environment.get(variable) + "/bin/python");
+            }
         }
         std::string python = tree_.which("python", environment.entries("PATH"));
         if (python.empty()) python = tree_.which("python3", environment.entries("PATH"));
@@ -132,8 +133,9 @@ private:
         if (line_.has("--dev")) groups.emplace_back("dev");
         for (const auto& [group, table] : own.poetry()["group"].members()) {
             const std::string name = project_name(group);
-            if (table["optional"].flag() && !contains(groups, name) && !line_.has("--all-groups"))
+            if (table["optional"].flag() && !contains(groups, name) && !line_.has("--all-groups")) {
                 excluded.push_back(name);
+            }
         }
         const Strings extras = line_.has("--all-extras") ? Strings{"*"} : listed("-E --extras");
         for (const std::string& extra : extras) {
@@ -144,8 +146,9 @@ private:
         append(wanted, own.group_dependencies(groups, excluded));
         for (Requirement& one : wanted) {
             for (const Requirement& stated : poetry_requirements(own.poetry()["dependencies"], true)) {
-                if (stated.name == one.name && (stated.specifier.empty() || stated.specifier == one.specifier))
+                if (stated.name == one.name && (stated.specifier.empty() || stated.specifier == one.specifier)) {
                     one.index = stated.index;
+                }
             }
         }
         return wanted;
@@ -179,8 +182,9 @@ private:
             const std::string url = sources[source["name"].text()] = source["url"].text();
             if (url.empty()) continue;
             line.add_login(url, "POETRY_HTTP_BASIC_" + uppercase(replace_all(source["name"].text(), "-", "_")));
-            if (source["priority"].text() != "explicit")
+            if (source["priority"].text() != "explicit") {
                 line.add_options({{"--extra-index-url", url}, installer_values}, folder_);
+            }
         }
         if (const std::optional<Json> locked = lock()) {
             wanted = pins_for(*locked, wanted, site.platform());
@@ -190,8 +194,9 @@ private:
         }
         line.add_dependencies(own, folder_, std::move(wanted), {});
         const Json& is_package = own.poetry()["package-mode"];
-        if (!line_.has("--no-root") && (is_package.is_null() || is_package.flag()))
+        if (!line_.has("--no-root") && (is_package.is_null() || is_package.flag())) {
             line.add_locked({{}, {{own.name(), ".", true}}}, folder_);
+        }
         line.install(is_exact && site.is_virtual());
     }
 

@@ -83,8 +83,9 @@ public:
             if (const auto answer = is_clear ? answer_question(step_, call) : std::nullopt) return *answer;
             if (is_idle(raw.arguments)) return unknown_outcome();
             if (auto outcome = run_as_script(call, raw.process)) return *outcome;
-            if (call.name == "source")
+            if (call.name == "source") {
                 fail("the step's shell is dash, which has no `source`: write `.`, or choose bash with SHELL");
+            }
             if (!is_known(call.name) || !is_known(call.directory)) give_up("a command whose words the step computes");
             if (std::optional<CallOutcome> outcome = run_model(call, raw)) return *outcome;
             note_program(step_, call);
@@ -139,8 +140,9 @@ private:
         const auto is_usable = [](const std::string& word) { return is_known(word.substr(word.rfind('@') + 1)); };
         const FileTree earlier = tree;
         if (!std::ranges::all_of(call.arguments, is_usable)) {
-            if (contains(call.arguments, "install") && !is_one_of(call.name, {"make", "cmake", "ninja", "apt-get"}))
+            if (contains(call.arguments, "install") && !is_one_of(call.name, {"make", "cmake", "ninja", "apt-get"})) {
                 step_.result.places = {"/"};
+            }
             if (!step_.result.places.empty()) give_up("a command whose words the step computes");
             return run_download(step_, call) ? std::optional(unknown_outcome()) : std::nullopt;
         }

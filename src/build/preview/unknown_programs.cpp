@@ -21,8 +21,9 @@ Strings edited_paths(const StepCall& call) {
             paths.push_back(fold_path(join_path(folder, member)));
         }
     }
-    if (is_one_of(call.name, {"git", "tar", "unzip", "gunzip", "patch"}))
+    if (is_one_of(call.name, {"git", "tar", "unzip", "gunzip", "patch"})) {
         return paths.empty() ? Strings{folder} : paths;
+    }
     if (call.name != "sed" && call.name != "dos2unix") return {};
     const CommandWords edit(call.arguments, "-e");
     for (const std::string& file : words_after(edit.operands, edit.has("-e") || call.name != "sed" ? 0 : 1)) {

@@ -67,8 +67,9 @@ private:
         if (has_project && !is_set("--no-sync", "UV_NO_SYNC")) sync(false);
         step_.result.prefix = has_project ? project_environment() : call_.environment.get("VIRTUAL_ENV");
         step_.result.command = inner_;
-        if (!inner_.empty() && inner_.front().ends_with(".py"))
+        if (!inner_.empty() && inner_.front().ends_with(".py")) {
             step_.result.command.insert(step_.result.command.begin(), "python");
+        }
     }
 
     std::string project_environment() const {
@@ -244,8 +245,9 @@ private:
         wanted.add_options(line_, call_.directory);
         const LockSelection chosen = selection();
         for (const std::string& extra : chosen.members.empty() ? chosen.extras : Strings()) {
-            if (extra != "*" && own.is_static({extra}) && !contains(own.extras(), extra))
+            if (extra != "*" && own.is_static({extra}) && !contains(own.extras(), extra)) {
                 fail("the project has no extra `{}`", extra);
+            }
         }
         const std::string file = project_ + "/uv.lock";
         Locked locked;

@@ -63,8 +63,9 @@ void read_libraries(const Container& container, ProgramNeeds& needs) {
         if (!kind && stem != "cudart" && stem != "nvrtc") continue;
         Version release = container.inventory.release_of(container.system.tree.find(object.real_path));
         const Version major = Version::parse(library_suffix(object.elf->soname)).first(1);
-        if (!release && !kind)
+        if (!release && !kind) {
             release = container.inventory.release_around(container.system.tree.find(object.real_path));
+        }
         if (release.major() != major.major()) release = major;
         const Load& load = run.resolution.load_of(object.weightiest_attempt);
         const bool is_needed = load.weight <= Weight::gpu || container.requires_feature(load.feature);

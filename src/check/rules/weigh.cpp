@@ -181,7 +181,10 @@ void weigh(const Container& container, const Unknowns& unknowns, Violations& vio
     for (Violation& violation : violations) {
         if (severity_of(violation) != Severity::error) {
             violation.lowered_by = unknown_among(violation);
-        } else if ((violation.lowered_by = scale.unknown_meeting(violation.evidence))) {
+            continue;
+        }
+        violation.lowered_by = scale.unknown_meeting(violation.evidence);
+        if (violation.lowered_by) {
             violation.conditions.push_back({Condition::Kind::unless_described, violation.lowered_by->unless});
         }
     }

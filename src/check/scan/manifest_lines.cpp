@@ -22,8 +22,9 @@ Strings variables_behind(const Finding& finding) {
 
 Place manifest_cause(const DeployedContainer& deployed, const Finding& finding) {
     if (finding.rule == "no-matching-pool") return deployed.selector.place;
-    if (finding.rule == "container-refused")
+    if (finding.rule == "container-refused") {
         return finding.subject == "user" ? deployed.user_place : deployed.selector.place;
+    }
     if (finding.rule == "no-gpu-request") return deployed.place;
     if (finding.rule == "permission-denied" && deployed.user_place) return deployed.user_place;
     if (deployed.mounts.contains(finding.subject)) return deployed.mounts.at(finding.subject).place;

@@ -177,11 +177,11 @@ Json::Array name_routes(const Scan& scan, const std::string& whole) {
         if (use) route.back() += fmt::format(" (line {})", use->line);
         const std::string& path = source ? source->path : found->path;
         const Distribution* wheel = scan.inventory.packages.wheel_listing(path);
-        routes.push_back(Json::Object{{"python", command.python.executable},
-                                      {"path", path},
-                                      {"package", Json::or_null(wheel ? wheel->title() : "")},
-                                      {"absent", use != nullptr || is_it(asked) != nullptr},
-                                      {"route", route}});
+        routes.emplace_back(Json::Object{{"python", command.python.executable},
+                                         {"path", path},
+                                         {"package", Json::or_null(wheel ? wheel->title() : "")},
+                                         {"absent", use != nullptr || is_it(asked) != nullptr},
+                                         {"route", route}});
     }
     return routes;
 }

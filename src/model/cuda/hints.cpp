@@ -10,7 +10,7 @@ namespace imgcheck {
 namespace {
 
 /// The best guess at the name that it is opened by.
-std::string hinted_name(const ElfFacts& elf, const Distribution* owner, const std::string& stem, Version cuda) {
+std::string hinted_name(const ElfFacts& elf, const Distribution* owner, const std::string& stem, const Version& cuda) {
     for (const std::string& name : elf.named_libraries) {
         if (library_stem(name) == stem) return name;
     }

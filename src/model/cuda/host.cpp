@@ -46,8 +46,9 @@ void mount_jetson_libraries(FileTree& tree, const Catalog& catalog, const std::s
     for (const std::string& name : jetson_libraries_needed(catalog)) {
         Strings places = tree.glob("/usr/lib/aarch64-linux-gnu/*/" + name);
         places.push_back(join_path(directory, name));
-        if (std::ranges::any_of(places, [&](const std::string& path) { return tree.find(path).elf() != nullptr; }))
+        if (std::ranges::any_of(places, [&](const std::string& path) { return tree.find(path).elf() != nullptr; })) {
             continue;
+        }
         for (const std::string& path : places) tree.put(path, host_file({name, "", "*"}, EM_AARCH64));
     }
 }

@@ -113,8 +113,9 @@ DeployedContainers compose_containers(const std::vector<Yaml>& files, Strings pr
     std::erase_if(containers, [&](const DeployedContainer& one) {
         return !profiles.empty() && !one.profiles.empty() && std::ranges::none_of(one.profiles, is_active);
     });
-    if (containers.empty() && !profiles.empty())
+    if (containers.empty() && !profiles.empty()) {
         files.front().refuse("no service has the profile " + join(profiles, " or "));
+    }
     return containers;
 }
 

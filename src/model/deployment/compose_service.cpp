@@ -58,8 +58,9 @@ public:
     }
 
     void read_confinement() {
-        if (const Yaml& value = service_["read_only"]; value.place())
+        if (const Yaml& value = service_["read_only"]; value.place()) {
             container_.is_read_only = is_true(context_.text(value));
+        }
         if (service_["profiles"].place()) container_.profiles = texts(service_["profiles"]);
         if (const std::string platform = context_.text(service_["platform"]);
             has(platform, "/") && is_known(platform)) {

@@ -54,8 +54,9 @@ Descriptions Descriptions::with_folder(const std::string& directory) {
     for (const std::string& path : description_files(directory)) {
         Description own = Description::parse(read_file(path), path);
         const bool describes_imports = !own.imports.computed_names.empty() || !own.imports.checks_versions_in.empty();
-        if (own.installed.empty() && !describes_imports && own.launchers.empty() && own.caches.empty())
+        if (own.installed.empty() && !describes_imports && own.launchers.empty() && own.caches.empty()) {
             fail("{}: `installed` is missing", path);
+        }
         std::erase_if(descriptions, [&](const Description& known) { return known.name == own.name; });
         descriptions.push_back(std::move(own));
     }

@@ -15,8 +15,9 @@ LauncherSyntax read_launcher(const SettingsTable& table) {
     if (!skipped) table.refuse("`skipped_operands` must be a number");
     if (table.texts("names").empty()) table.refuse("`names` is missing");
     for (const std::string& function : table.texts("functions")) {
-        if (!matches("?*.?*", function) || !consists_of(function, "."))
+        if (!matches("?*.?*", function) || !consists_of(function, ".")) {
             table.refuse("a function is written MODULE.NAME");
+        }
     }
     return {.names = table.texts("names"),
             .runs = static_cast<LauncherSyntax::Runs>(kind - kinds.begin()),
@@ -119,8 +120,8 @@ Launchers LauncherSyntax::read_all(const SettingsTable& top) {
 }
 
 const LauncherSyntax* find_launcher(const Launchers& launchers, std::string_view name) {
-    const auto found = std::find_if(launchers.rbegin(), launchers.rend(),
-                                    [&](const LauncherSyntax& one) { return matches_any(one.names, name); });
+    const auto found = std::ranges::find_if(launchers.rbegin(), launchers.rend(),
+                                            [&](const LauncherSyntax& one) { return matches_any(one.names, name); });
     return found == launchers.rend() ? nullptr : &*found;
 }
 

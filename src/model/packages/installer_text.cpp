@@ -55,8 +55,9 @@ std::string reduce_conda_settings(std::string_view text) {
         const std::string_view line = trim(before(whole, "#"));
         if (!line.empty() && !line.starts_with('-')) is_in_channels = line.starts_with("channels:");
         const std::string_view listed = line.starts_with('-') ? line.substr(1) : after(line, ":");
-        for (const std::string& channel : words(is_in_channels ? listed : "", " [],\"'"))
+        for (const std::string& channel : words(is_in_channels ? listed : "", " [],\"'")) {
             out += storable_url(channel) + "\n";
+        }
     }
     return out;
 }

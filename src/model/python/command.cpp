@@ -106,8 +106,9 @@ ImportGraph follow_chain(const FileTree& tree, const Distributions& packages, co
     if (!last.has_flag("S")) run.start_up();
     std::string tool;
     for (const PythonLine& command : chain) tool = run_entry(run, command, directory);
-    if (!tool.empty() && !asks_for_help)
+    if (!tool.empty() && !asks_for_help) {
         follow_launch(run, tree, {tool, last.arguments, environment, directory}, launchers);
+    }
     ImportGraph graph = run.finish();
     graph.is_open_ended = graph.is_open_ended || last.has_flag("i") || runs_any_code(tool);
     return graph;

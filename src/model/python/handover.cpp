@@ -158,8 +158,9 @@ private:
         const std::string head(tokens[0]);
         std::string text;
         for (std::size_t at = 0; at + 1 < tokens.size(); ++at) {
-            if (tokens[at + 1] == "(" && functions_.contains(std::string(tokens[at])))
+            if (tokens[at + 1] == "(" && functions_.contains(std::string(tokens[at]))) {
                 text += fmt::format("py_{}; ", tokens[at]);
+            }
         }
         if (head == "return") return text + "return";
         if (const auto inner = bracketed(tokens, 1); inner && tokens[1] == "(") return text + call(head, *inner);

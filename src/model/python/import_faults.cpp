@@ -145,8 +145,9 @@ void ImportRun::raise_step(Frame& frame, const Step& step) {
 /// Where `setattr(np, name, …)` and its like lead.
 void ImportRun::note_opened_modules() {
     for (const auto& [setter, target] : wild_assignments_) {
-        if (target == "*" || (target == ".*" && !has(setter->name, ".")))
+        if (target == "*" || (target == ".*" && !has(setter->name, "."))) {
             opened_packages_.emplace(before(setter->name, "."));
+        }
         if (target == ".*") continue;
         const std::string_view head = before(target, ".");
         const auto binding = setter->names.find(head);

@@ -319,8 +319,9 @@ void ImportRun::call_step(Frame& frame, const Step& step) {
                      : Binding{.module = submodule == by_name_.end() ? nullptr : submodule->second};
     }
     // The callee may fill the module that calls it, or put another in its place, as Celery's does.
-    if (!frame.locals && target.home && target.home->remakes_modules && frame.module.listing.empty())
+    if (!frame.locals && target.home && target.home->remakes_modules && frame.module.listing.empty()) {
         frame.module.is_open = true;
+    }
     if (target.home && (!target.function || !is_whole)) note_all_effects(*target.home);
     if (!target.function || !is_whole || (target.function->op == Op::coroutine && step.op != Op::awaited_call)) return;
     // A parser that is not argparse may answer `--help` before the function's own code runs.

@@ -51,7 +51,10 @@ public:
         if (launcher.runs == Runs::script) return follow_script(launcher, *given, *application);
 
         std::string module(before(*application, ":"));
-        if (launcher.takes_files && (module = module_of_file(join_path(here, module))).empty()) return;
+        if (launcher.takes_files) {
+            module = module_of_file(join_path(here, module));
+            if (module.empty()) return;
+        }
         if (launcher.takes_dotted_object && !has(*application, ":") && has(module, ".") && !is_module(module)) {
             module.erase(module.rfind('.'));
         }
@@ -59,8 +62,9 @@ public:
         if (!is_module(module)) return lack_application(module, has_settings);
         run_.import_entry(module, true);
         const std::string inner = module + "." + launcher.inner_module;
-        if (!launcher.inner_module.empty() && !has(*application, ":") && is_module(inner))
+        if (!launcher.inner_module.empty() && !has(*application, ":") && is_module(inner)) {
             run_.import_entry(inner, true);
+        }
     }
 
     /// False if its words name nothing to run.

@@ -59,9 +59,8 @@ public:
                 if (!add_replacement(tokens)) return std::nullopt;
             } else if (statements_[at].is_nested || !contains(tokens, "__getattr__")) {
                 continue;
-            } else if (tokens[0] == "from") {
-                return std::nullopt;
-            } else if (tokens[0] == "def" ? !add_function(at) : contains(tokens, "=") && !add_helper(tokens)) {
+            } else if (tokens[0] == "from" ||
+                       (tokens[0] == "def" ? !add_function(at) : contains(tokens, "=") && !add_helper(tokens))) {
                 return std::nullopt;
             }
         }

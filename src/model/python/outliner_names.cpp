@@ -233,8 +233,9 @@ void Outliner::reached_modules() {
         const std::string_view sequel = trim(rest.substr(0, 80).substr(key.size()), "] ");
         const std::optional<std::string_view> literal = key.empty() ? std::nullopt : string_value(key);
         // A function that is given the module may do anything to it.
-        if (literal && consists_of(*literal, ".") && sequel.starts_with(')'))
+        if (literal && consists_of(*literal, ".") && sequel.starts_with(')')) {
             emit(Op::set_attribute, fmt::format("{}.*", *literal));
+        }
         remakes = remakes || (!literal && (sequel.starts_with("= ") || sequel.starts_with(".__dict__")));
     }
     if (remakes) emit(Op::remakes_modules);

@@ -31,8 +31,9 @@ void Outliner::statement(const SourceLine& line) {
     if (line.text.starts_with('"') || line.text.starts_with('\'') || line.text == "pass") return;
     if (scope_ == Scope::function && has(line.text, "yield")) is_generator_ = true;
     if (lasting_statement(line)) return;
-    if (line.first_word == "__all__" && scope_ == Scope::module && !line.text.starts_with("__all__,"))
+    if (line.first_word == "__all__" && scope_ == Scope::module && !line.text.starts_with("__all__,")) {
         return exports_statement(tokens_of(line.text));
+    }
 
     attribute_assignment(line);
     if (scope_ == Scope::class_body) class_statement(line);

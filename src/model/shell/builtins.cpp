@@ -151,8 +151,9 @@ void Shell::set_trap(const Strings& command) {
     if (!settings_.is_dash || command.size() < 3) return;
     for (const std::string& word : std::span(command).subspan(2)) {
         for (const char* signal : {"ERR", "DEBUG", "RETURN", "SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"}) {
-            if (may_spell(word, signal))
+            if (may_spell(word, signal)) {
                 return fail_command({ScriptFault::Kind::bash_only, std::string("`trap` on ") + signal});
+            }
         }
     }
 }

@@ -203,8 +203,8 @@ std::string_view note_on_line_ends(std::string_view source, const ShellCommand& 
     if (as_read.parts.empty() || is_cut(script)) return harmful_ends_note;
     if (is_cut(as_read)) return fatal_ends_note;
     // No file has such a name.
-    const auto last = std::find_if(as_read.parts.rbegin(), as_read.parts.rend(),
-                                   [](const ShellCommand& one) { return trim(print_shell(one)) != "^"; });
+    const auto last = std::ranges::find_if(as_read.parts.rbegin(), as_read.parts.rend(),
+                                           [](const ShellCommand& one) { return trim(print_shell(one)) != "^"; });
     if (last == as_read.parts.rend()) return harmful_ends_note;
     Strings line = words(print_shell(*last));
     std::erase(line, "exec");

@@ -237,8 +237,9 @@ Evidence Launcher::evidence_for(const StartFailure& failure, const Process& proc
 Trace Launcher::add_fault(const ScriptFault& fault, const Process& process) {
     StartFailure failure{.kind = Kind::refused_by_shell, .command = script_title(current_script) + " " + fault.subject};
     if (fault.kind == ScriptFault::Kind::absent_source) failure = {Kind::script_absent, fault.subject, fault.subject};
-    if (fault.kind == ScriptFault::Kind::windows_lines)
+    if (fault.kind == ScriptFault::Kind::windows_lines) {
         failure = {Kind::carriage_return, current_script, current_script};
+    }
     failure.fault = fault;
     Trace events;
     const std::size_t earlier = failures_.size();

@@ -181,8 +181,13 @@ void Launcher::note_utility(const ProgramCall& call) {
     if (!makes_files(name) && !changes_operands(name) && !is_editor) return;
 
     const bool copies = is_one_of(name, {"cp", "ln", "mv", "install", "rsync"});
-    Strings paths = copies ? copied_paths(call) : makes_files(name) ? made_paths(name, command) : operands_of(command);
-    if (!copies && !makes_files(name)) {
+    Strings paths;
+    if (copies) {
+        paths = copied_paths(call);
+    } else if (makes_files(name)) {
+        paths = made_paths(name, command);
+    } else {
+        paths = operands_of(command);
         std::erase_if(paths, [](const std::string& path) { return base_name(without_guess(path)) == unknown_text; });
     }
     for (std::string& path : paths) path = possible_path(call.process, path);

@@ -107,8 +107,9 @@ std::string reduce_supervisor_file(std::string_view bytes, const Strings& variab
             kept.at("variables") = reduce_shell_script(supervisor_exports(section.values["environment"]), variables);
         } else if (section.title.starts_with("program:") && starts) {
             std::string script = program_script(section);
-            if (has(section.values["autostart"], "%("))
+            if (has(section.values["autostart"], "%(")) {
                 script = fmt::format("if [ -n {} ]; then {}; fi", unknown_text, script);
+            }
             const std::string name = kept_text(after(section.title, ":"), Need::spelling, {});
             kept.at("programs")
                 .push(Json::Object{{"name", is_known(name) ? name : "…"},

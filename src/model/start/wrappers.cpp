@@ -80,8 +80,9 @@ void Launcher::apply_wrapper(const std::string& name, SortedWords& given, Shell&
             shell.assign("PATH", secure_path, true);
         }
     } else if (name == "env") {
-        if (given.has_any({"-i", "-", "--ignore-environment"}))
+        if (given.has_any({"-i", "-", "--ignore-environment"})) {
             process.variables = {{"PATH", {{"/bin:/usr/bin"}, true}}};
+        }
         for (const std::string& variable : given.values_of({"-u", "--unset"})) process.variables.erase(variable);
     }
     if (name == "env" || name == "sudo") take_assignments(rest, shell);
@@ -130,8 +131,9 @@ bool Launcher::prepare_uv(Shell& shell, const SortedWords& given, const ProgramC
     const bool has_project = tree.exists(project + "/pyproject.toml") && !given.has_any({"--no-project"});
     const std::string chosen = process.get("UV_PROJECT_ENVIRONMENT");
     std::string venv = join_path(has_project ? project : start, chosen.empty() || !has_project ? ".venv" : chosen);
-    if ((!has_project || given.has_any({"--active"})) && !process.get("VIRTUAL_ENV").empty())
+    if ((!has_project || given.has_any({"--active"})) && !process.get("VIRTUAL_ENV").empty()) {
         venv = process.get("VIRTUAL_ENV");
+    }
     const bool has_venv = tree.exists(venv + "/pyvenv.cfg");
     if (has_venv) activate_virtual_environment(shell, venv);
 

@@ -82,8 +82,9 @@ std::string mover_of(const CacheUse& use, const FileTree& tree) {
     const Strings variables = variables_of(use.cache);
     for (const ImportedModule& module : use.command->imports->modules) {
         if (!module.is_application &&
-            (!module.is_attempted || before(module.name, ".") == before(use.cache.module, ".")))
+            (!module.is_attempted || before(module.name, ".") == before(use.cache.module, "."))) {
             continue;
+        }
         const Strings set = variables_set_in(outline_at(tree, module.path));
         const bool reads_file = module.name == "dotenv" && module.is_asked_for && module.importer >= 0 &&
                                 use.command->imports->at(module.importer).is_application;
@@ -167,8 +168,9 @@ std::vector<CacheUse> uses_of(const Container& container, const Description& own
     const auto turns_it_off = [&](const std::string& word) { return matches_any(cache.unless_options, word); };
     for (const Invocation& invocation : container.start.invocations) {
         if (base_name(invocation.arguments.front()) != cache.program ||
-            std::ranges::any_of(invocation.arguments, turns_it_off))
+            std::ranges::any_of(invocation.arguments, turns_it_off)) {
             continue;
+        }
         uses.push_back({owner, cache, invocation, nullptr, "/", invocation.is_certain && invocation.is_vital});
     }
     for (const PythonCommand& command :
@@ -199,8 +201,9 @@ Violations check_unwritable_directory(const Diagnosis& diagnosis) {
         violations.back().help = "do that when the image is built, or mount a writable folder there";
     }
     const auto is_free = [](const Invocation& one) { return one.user.user == 0; };
-    if (container.image.read_only_mounts.empty() && std::ranges::all_of(container.start.invocations, is_free))
+    if (container.image.read_only_mounts.empty() && std::ranges::all_of(container.start.invocations, is_free)) {
         return violations;
+    }
     for (const Description& description : container.settings.descriptions->all()) {
         for (const DescribedCache& cache : description.caches) {
             for (const CacheUse& use : uses_of(container, description, cache)) {
