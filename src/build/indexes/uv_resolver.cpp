@@ -62,6 +62,20 @@ Requirements with_wheels(const WheelRequest& request, Fetcher& fetcher) {
     return kept;
 }
 
+/// Asks again without each dependency that uv finds to have no wheel. The walk reads those sources itself.
+ProcessResult run_without_sources(Command command, const std::string& overrides_file) {
+    constexpr int most_sources = 10;
+    append(command.arguments, {"--override", overrides_file});
+    std::string overrides;
+    for (int left_out = 0;; ++left_out) {
+        write_file(overrides_file, overrides);
+        ProcessResult result = run_process(command);
+        const std::string_view source = before(after(result.errors, "Wheels are required for `"), "`");
+        if (result.succeeded() || source.empty() || left_out == most_sources) return result;
+        overrides += fmt::format("{} ; python_version < '3'\n", source);
+    }
+}
+
 PackageFiles ask_uv(const WheelRequest& request, PackageStore& store) {
     // --no-build keeps it from running any package's code.
     Command command{words("uv pip compile - --no-build --no-cache --no-config --no-python-downloads --no-header "
@@ -74,12 +88,12 @@ PackageFiles ask_uv(const WheelRequest& request, PackageStore& store) {
     if (request.indexes.empty()) command.arguments.emplace_back("--no-index");
     if (request.allows_prereleases) command.arguments.emplace_back("--prerelease=allow");
     if (!request.follows_dependencies) command.arguments.emplace_back("--no-deps");
-    std::optional<TemporaryDirectory> folder;
+    const TemporaryDirectory folder;
     if (!request.constraints.empty()) {
-        append(command.arguments, {"--constraint", folder.emplace().path() + "/constraints.txt"});
+        append(command.arguments, {"--constraint", folder.path() + "/constraints.txt"});
         write_file(command.arguments.back(), lines_for_uv(request.constraints, request.platform));
     }
-    const ProcessResult result = run_process(command);
+    const ProcessResult result = run_without_sources(std::move(command), folder.path() + "/overrides.txt");
     PackageFiles pins;
     for (const std::string& line : words(result.succeeded() ? result.output : "", "\n")) {
         if (has(line, "==") && !has(line, "@")) {
