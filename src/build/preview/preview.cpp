@@ -1,5 +1,6 @@
 #include "preview/preview.hpp"
 
+#include "indexes/project_wheel.hpp"
 #include "preview/assembler.hpp"
 #include "preview/text_faults.hpp"
 #include "scan/describe.hpp"
@@ -59,6 +60,17 @@ const Unknown* unseen_installer(const Scan& scan, const ImageReport& report) {
                : find_first(scan.image.unknowns, [](const Unknown& one) { return one.hides_application; });
 }
 
+/// Such a package is a stand-in, so nothing that it imports or loads was followed.
+void ask_about_compiled_packages(const FileTree& tree, ImageReport& report) {
+    for (const ReportedPackage& package : *report.packages) {
+        const std::string record = fmt::format("{}/{}-*-info", package.root, replace_all(package.name, "-", "_"));
+        if (!package.is_imported || tree.glob(join_path(record, wheel_marks::compiled)).empty()) continue;
+        report.unproven.push_back(
+            {fmt::format("not checked: {}, which the command imports and the build compiles", package.name),
+             "build the image, and scan it"});
+    }
+}
+
 }  // namespace
 
 Build build_to_preview(const ScanOptions& scan) {
@@ -91,6 +103,7 @@ ImageReport report_on_assembled(Image built, const ScanOptions& scan, const Depl
             "build the image, and scan it",
             scan.dockerfile.path, step->line, step->what.empty() ? "" : " (" + step->what + ")");
     }
+    ask_about_compiled_packages(scanned.image.tree, report);
     const auto matters = [](const Unknown& unknown) {
         return unknown.effect != Unknown::Effect::none && !unknown.what.empty();
     };

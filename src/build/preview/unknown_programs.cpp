@@ -64,7 +64,7 @@ std::optional<std::string> python_text(const BuildStep& step, const StepCall& ca
 
 bool may_install(const std::string& text) {
     static const Strings signs = words(
-        "install install_* *_install setup build develop sync compile subprocess system popen spawn* exec* "
+        "install install_* *_install setup build develop sync subprocess system popen spawn* exec* "
         "pip ensurepip shutil extractall symlink site_packages sysconfig cpp_extension");
     Strings names;
     for (const std::string_view line : lines(text)) append(names, words(before(line, "# "), " \t.,:;()[]'\"/=-"));
