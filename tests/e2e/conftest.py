@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from kit import run
+from mock_index import Index
 
 DOCKER = "/usr/bin/docker"
 
@@ -94,6 +95,17 @@ def root(python_root, tmp_path):
 @pytest.fixture(params=["podman", "docker"])
 def engine(request, engines):
     return request.param
+
+
+@pytest.fixture
+def index(monkeypatch):
+    server = Index()
+    for name in [name for name in os.environ if name.startswith(("PIP_", "UV_"))]:
+        monkeypatch.delenv(name)
+    for name, value in {"PIP_INDEX_URL": server.simple, "HOME": os.getcwd(), "PATH": "/usr/bin:/bin"}.items():
+        monkeypatch.setenv(name, value)
+    yield server
+    server.stop()
 
 
 def stored(engine, name):

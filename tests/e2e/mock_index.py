@@ -6,6 +6,7 @@ import hashlib
 import html
 import io
 import json
+import tarfile
 import tempfile
 import zipfile
 from pathlib import Path
@@ -55,6 +56,19 @@ class Index(Server):
         file = f"{stem}-{tag}.whl"
         self.files[file], self.attributes[file] = out.getvalue(), {"sha256": sha256(out.getvalue())} | page
         return file
+
+    def source(self, name, version, files):
+        """A source package."""
+        out = io.BytesIO()
+        with tarfile.open(fileobj=out, mode="w:gz") as archive:
+            for path, text in (
+                {"PKG-INFO": f"Metadata-Version: 1.0\nName: {name}\nVersion: {version}\n"} | files
+            ).items():
+                info = tarfile.TarInfo(f"{name}-{version}/{path}")
+                info.size = len(text)
+                archive.addfile(info, io.BytesIO(text.encode()))
+        file = f"{name}-{version}.tar.gz"
+        self.files[file], self.attributes[file] = out.getvalue(), {"sha256": sha256(out.getvalue())}
 
     def deb(self, name, version, files, fields="", postinst=""):
         control = f"Package: {name}\nVersion: {version}\nArchitecture: all\nMaintainer: -\nDescription: -\n{fields}"
