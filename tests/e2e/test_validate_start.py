@@ -34,6 +34,8 @@ CASES = [
     ("import os\nname = os.getenv('MODEL')\nname.strip()", "skipped", "the variable MODEL"),
     ("name = None\nname.strip()", "failed", "NoneType"),
     ("raise SystemExit('HF_TOKEN must be set')", "skipped", "the variable HF_TOKEN"),
+    (ASKS + "sys.exit('HF_TOKEN must be set')", "skipped", "the variable HF_TOKEN"),
+    (ASKS + "sys.exit('no device; set the variable LOG_LEVEL to learn why')", "skipped", "it wanted a GPU"),
     ("open('/models/a/config.json')", "skipped", "a mount that brings /models/a/config.json"),
     ("open('settings.yaml')", "failed", "No such file"),
     ("import argparse\nargparse.ArgumentParser().parse_args(['--gpu-only'])", "failed", "arguments: --gpu-only"),

@@ -52,11 +52,12 @@ Strings variables_read_in(std::string_view source) {
     return names;
 }
 
+Strings words_of(const LastError& error) { return words(error.quote, " \t'\"`:,.;()[]{}$="); }
+
 /// Python keeps its variables in a dictionary, so no system call shows a read. Its traceback does.
-Strings wanted_variables(const Death& death) {
-    const LastError& error = death.error;
+Strings variables_seen_read(const LastError& error) {
     Strings names;
-    const Strings tokens = words(error.quote, " \t'\"`:,.;()[]{}$=");
+    const Strings tokens = words_of(error);
     if (error.exception == "KeyError") {
         const bool is_of_environ = !error.files.empty() && matches_any({"*/os.py", "<frozen os>"}, error.files.back());
         if (is_of_environ && tokens.size() > 1) names = {tokens[1]};
@@ -69,20 +70,33 @@ Strings wanted_variables(const Death& death) {
             const bool is_own = path_in_site(file).empty() && !has(file, "/lib/python") && path_exists(file);
             if (is_own && has(error.quote, "None")) append(names, variables_read_in(read_file(file)));
         }
-    } else if (says_any(error.quote,
-                        "not set|unset|set the|set a|set it|be set|please set|environment|env var|required|missing|not "
-                        "defined|empty") ||
-               matches("*: [A-Z]*_*: *", error.quote)) {
-        std::ranges::copy_if(tokens, std::back_inserter(names), [](const std::string& word) {
-            return has(word, "_") && uppercase(word) == word && !matches_any({"CUDA_*", "NVML_*", "*_ERROR*"}, word);
-        });
     }
+    return names;
+}
+
+/// The variables that a message asks for.
+Strings requested_variables(const LastError& error) {
+    if (!says_any(error.quote,
+                  "not set|unset|set the|set a|set it|be set|please set|environment|env var|required|missing|not "
+                  "defined|empty") &&
+        !matches("*: [A-Z]*_*: *", error.quote)) {
+        return {};
+    }
+    Strings names = words_of(error);
+    std::erase_if(names, [](const std::string& word) {
+        return !has(word, "_") || uppercase(word) != word || matches_any({"CUDA_*", "NVML_*", "*_ERROR*"}, word);
+    });
+    return names;
+}
+
+std::optional<Want> first_unset(Strings names, const Death& death) {
     // A search path is the image's to set.
     std::erase_if(names, [&](const std::string& name) {
         return !is_variable_name(name) || !death.environment.get(name).empty() ||
                is_one_of(name, {"PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH", "CUDA_HOME"});
     });
-    return names;
+    if (names.empty()) return std::nullopt;
+    return Want{Want::Kind::variable, "the variable " + names.front()};
 }
 
 bool may_be_mounted(const std::string& path, const Container& container) {
@@ -141,9 +155,7 @@ std::optional<Want> want_behind(const Death& death, const Container& container) 
     const std::size_t since_gpu = death.had_gpu ? SIZE_MAX : death.attempts.gpu.value_or(SIZE_MAX);
     const std::optional<std::size_t>& connected = death.attempts.network;
 
-    if (const Strings names = wanted_variables(death); !names.empty()) {
-        return Want{Want::Kind::variable, "the variable " + names.front()};
-    }
+    if (std::optional<Want> variable = first_unset(variables_seen_read(error), death)) return variable;
     if (std::string path = wanted_path(error, container); !path.empty()) {
         return Want{Want::Kind::mount, "a mount that brings " + path};
     }
@@ -161,6 +173,7 @@ std::optional<Want> want_behind(const Death& death, const Container& container) 
         says_any(said + error.code, "cuda|gpu|nvidia|nvml|nccl|device|driver|accelerator")) {
         return gpu;
     }
+    if (std::optional<Want> variable = first_unset(requested_variables(error), death)) return variable;
     if (death.attempts.local_service && says_any(said, "refused|could not connect|failed to connect")) {
         return Want{Want::Kind::network, "a service on localhost"};
     }
