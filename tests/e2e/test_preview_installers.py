@@ -213,6 +213,16 @@ def test_a_step_casts_doubt_only_on_what_it_can_touch(index, step, found):
     assert verdicts(preview(dockerfile + starts("fast"))) == found
 
 
+@pytest.mark.parametrize(
+    ("recipe", "found"), [("cp libown.so /usr/lib", "error"), ("$(PIP) install .[gpu]", "warning")]
+)
+def test_make_brings_nvidias_libraries_only_through_a_package_manager(index, recipe, found):
+    native(index, needs=["libcublas.so.12"])
+    write({"Makefile": f"install:\n\t{recipe}\n"})
+    dockerfile = with_programs("make") + "COPY Makefile .\nRUN pip install fast && make install" + starts("fast")
+    assert verdicts(preview(dockerfile)) == [(found, "missing-library")]
+
+
 def test_find_deletes_what_it_matches(index):
     index.wheel("app", "1", {"app/__init__.py": "import app.tests\n", "app/tests/__init__.py": ""})
     dockerfile = with_programs("find") + "RUN pip install app && find /opt/venv -type d -name {} -exec rm -rf {{}} +"

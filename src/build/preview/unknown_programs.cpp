@@ -86,9 +86,20 @@ std::optional<Strings> paths_of_python(const BuildStep& step, const StepCall& ca
     return paths;
 }
 
-bool is_compiler_call(const StepCall& call) {
-    return matches_any({"make", "cmake", "ninja", "meson", "gcc*", "g++*", "cc", "c++", "clang*", "nvcc", "cargo",
-                        "rustc", "go", "configure", "autoreconf", "autogen.sh", "bootstrap", "bazel*", "strip"},
+/// Many Makefiles only name tasks, and their `install` runs a package manager.
+bool fetches_packages(const BuildStep& step, const StepCall& call) {
+    const CommandWords line(call.arguments, "-C --directory -f --file");
+    const std::string file = join_path(line.last("-C --directory", "."), line.last("-f --file", "Makefile"));
+    const std::string text = lowercase(step.files.read(call.path(file)).value_or(""));
+    return std::ranges::any_of(words(text, " \t\r\n/@$(){}"), [](const std::string& word) {
+        return matches_any({"pip*", "uv", "poetry", "*conda", "*mamba", "apt*", "dnf", "yum", "curl", "wget"}, word);
+    });
+}
+
+bool is_compiler_call(const BuildStep& step, const StepCall& call) {
+    if (call.name == "make") return !fetches_packages(step, call);
+    return matches_any({"cmake", "ninja", "meson", "gcc*", "g++*", "cc", "c++", "clang*", "nvcc", "cargo", "rustc",
+                        "go", "configure", "autoreconf", "autogen.sh", "bootstrap", "bazel*", "strip"},
                        call.name);
 }
 
@@ -114,7 +125,7 @@ void note_program(BuildStep& step, const StepCall& call) {
         step.note(what, adds, places);
     } else if (std::optional<Strings> written = paths_of_python(step, call)) {
         step.note(what, adds, std::move(*written));
-    } else if (is_compiler_call(call)) {
+    } else if (is_compiler_call(step, call)) {
         Strings places = mentioned_paths(call, line);
         places.push_back(has(line, "install") ? "/" : call.directory);
         step.note(what, adds, places).spared_libraries = nvidia_libraries();
