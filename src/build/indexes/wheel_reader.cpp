@@ -65,7 +65,8 @@ public:
                 read_unsized(entry);
             }
             budget.spend(entry);
-            if ((stated_ += entry.size) > limits::free_expansion + limits::expansion_ratio * zip_.size()) {
+            stated_ += entry.size;
+            if (stated_ > limits::free_expansion + limits::expansion_ratio * zip_.size()) {
                 fail("it is past the limit on expansion");
             }
             facts_.entries.push_back(std::move(entry));

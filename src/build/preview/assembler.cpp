@@ -22,7 +22,7 @@ Strings command_of(const Instruction& instruction, Strings shell) {
 
 /// A RUN step as a script, with what its SHELL does first.
 std::string script_under(const Strings& shell, const Instruction& run, const Process& process) {
-    const std::string script = script_of(run);
+    std::string script = script_of(run);
     if (run.exec_form() || shell.empty()) return script;
     // The images of micromamba have this one.
     if (base_name(shell.front()) == "_dockerfile_shell.sh") {

@@ -165,7 +165,7 @@ private:
         return locked ? unlocked_dependency(*locked, project().dependencies({}), site.platform()) : "";
     }
 
-    Requirements pins_for(const Json& locked, const Requirements& wanted, const WheelPlatform& platform) const {
+    static Requirements pins_for(const Json& locked, const Requirements& wanted, const WheelPlatform& platform) {
         if (const std::string lacking = unlocked_dependency(locked, wanted, platform); !lacking.empty()) {
             fail("poetry.lock is older than pyproject.toml, and has no {}", lacking);
         }

@@ -15,7 +15,8 @@ Strings edited_paths(const StepCall& call) {
     if (call.name == "tar") {
         // Without a dash, its first word is its options.
         const bool is_bundled = !call.arguments.empty() && !call.arguments.front().starts_with('-');
-        const std::size_t skipped = is_bundled ? (has(call.arguments.front(), "f") ? 2 : 1) : 0;
+        std::size_t skipped = 0;
+        if (is_bundled) skipped = has(call.arguments.front(), "f") ? 2 : 1;
         for (const std::string& member :
              line.has("--strip-components") ? Strings() : words_after(line.operands, skipped)) {
             paths.push_back(fold_path(join_path(folder, member)));
