@@ -119,19 +119,27 @@ Violations judge_runtimes(std::deque<Judge>& judges, const Unknowns& unknowns, c
     Violations first = judge_starts(judges, unknowns, hosts.front());
     if (hosts.size() == 1) return first;
     Violations second = judge_starts(judges, unknowns, hosts.back());
+    std::map<std::string, std::size_t> paired;
+    std::map<std::string, std::vector<const Violation*>> seconds;
+    for (const Violation& violation : second) seconds[violation.key()].push_back(&violation);
     for (Violation& violation : first) {
-        const std::string key = violation.key();
-        const auto other = std::ranges::find(second, key, &Violation::key);
-        if (other == second.end() || severity_of(*other) < severity_of(violation)) {
+        const std::vector<const Violation*>& alike = seconds[violation.key()];
+        const std::size_t place = paired[violation.key()]++;
+        const Violation* other = place < alike.size() ? alike[place] : nullptr;
+        if (!other || severity_of(*other) < severity_of(violation)) {
             limit_to_runtime(violation, hosts.front().runtime);
         } else if (severity_of(*other) > severity_of(violation)) {
             violation = *other;
             limit_to_runtime(violation, hosts.back().runtime);
         }
-        if (other != second.end()) second.erase(other);
     }
-    for (Violation& violation : second) limit_to_runtime(violation, hosts.back().runtime);
-    append(first, second);
+    for (Violation& violation : second) {
+        if (std::size_t& left = paired[violation.key()]; left > 0) {
+            --left;
+        } else {
+            limit_to_runtime(first.emplace_back(std::move(violation)), hosts.back().runtime);
+        }
+    }
     return first;
 }
 
