@@ -214,12 +214,18 @@ def test_a_step_casts_doubt_only_on_what_it_can_touch(index, step, found):
 
 
 @pytest.mark.parametrize(
-    ("recipe", "found"), [("cp libown.so /usr/lib", "error"), ("$(PIP) install .[gpu]", "warning")]
+    ("files", "found"),
+    [
+        ({"Makefile": "install:\n\tcp libown.so /usr/lib\n"}, "error"),
+        ({"CMakeLists.txt": ""}, "error"),
+        ({"Makefile": "install:\n\t$(PIP) install .[gpu]\n"}, "warning"),
+        ({}, "warning"),
+    ],
 )
-def test_make_brings_nvidias_libraries_only_through_a_package_manager(index, recipe, found):
+def test_make_brings_nvidias_libraries_only_through_a_package_manager(index, files, found):
     native(index, needs=["libcublas.so.12"])
-    write({"Makefile": f"install:\n\t{recipe}\n"})
-    dockerfile = with_programs("make") + "COPY Makefile .\nRUN pip install fast && make install" + starts("fast")
+    write(files)
+    dockerfile = with_programs("make") + "COPY . .\nRUN pip install fast && make install" + starts("fast")
     assert verdicts(preview(dockerfile)) == [(found, "missing-library")]
 
 

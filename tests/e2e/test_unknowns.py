@@ -304,7 +304,7 @@ def test_strict_fails_what_is_unproven_unless_the_policy_accepts_it():
     assert imgcheck("scan", target, status=0).stdout.splitlines()[-1].startswith("unproven")
     assert "validate --start" in imgcheck("scan", target, "--strict", status=1).stdout
     assert scan(target, "--strict", "--ignore", "library-off-path", status=0)["verdict"] == "passed"
-    Path("Dockerfile").write_text("FROM base\nRUN provision\n")
+    Path("Dockerfile").write_text("FROM base\nRUN make install\n")
     assert "unless line 2" in imgcheck("preview", "--base", s.server(["cupti"]).write(), "--strict", status=1).stdout
     imgcheck("preview", "--base", s.server().write(), "--strict", status=0)
     imgcheck("preview", "--text-only", "--strict", status=1)

@@ -88,17 +88,23 @@ std::optional<Strings> paths_of_python(const BuildStep& step, const StepCall& ca
 }
 
 /// Many Makefiles only name tasks, and their `install` runs a package manager.
-bool fetches_packages(const BuildStep& step, const StepCall& call) {
+bool may_fetch_packages(const BuildStep& step, const StepCall& call) {
     const CommandWords line(call.arguments, "-C --directory -f --file");
-    const std::string file = join_path(line.last("-C --directory", "."), line.last("-f --file", "Makefile"));
-    const std::string text = lowercase(step.files.read(call.path(file)).value_or(""));
-    return std::ranges::any_of(words(text, " \t\r\n/@$(){}"), [](const std::string& word) {
+    const std::string folder = call.path(line.last("-C --directory", "."));
+    const std::optional<std::string> text = step.files.read(join_path(folder, line.last("-f --file", "Makefile")));
+    if (!text) {
+        // One that CMake or Autoconf wrote only compiles.
+        return std::ranges::none_of(
+            Strings{"CMakeLists.txt", "../CMakeLists.txt", "configure", "configure.ac"},
+            [&](const std::string& name) { return step.files.tree.exists(fold_path(join_path(folder, name))); });
+    }
+    return std::ranges::any_of(words(lowercase(*text), " \t\r\n/@$(){}"), [](const std::string& word) {
         return matches_any({"pip*", "uv", "poetry", "*conda", "*mamba", "apt*", "dnf", "yum", "curl", "wget"}, word);
     });
 }
 
 bool is_compiler_call(const BuildStep& step, const StepCall& call) {
-    if (call.name == "make") return !fetches_packages(step, call);
+    if (call.name == "make") return !may_fetch_packages(step, call);
     return matches_any({"cmake", "ninja", "meson", "gcc*", "g++*", "cc", "c++", "clang*", "nvcc", "cargo", "rustc",
                         "go", "configure", "autoreconf", "autogen.sh", "bootstrap", "bazel*", "strip"},
                        call.name);
