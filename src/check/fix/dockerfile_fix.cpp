@@ -110,8 +110,8 @@ VariableEdit with_commands(const Build& build, const Image& image, std::size_t p
 }
 
 /// Notes what the user should know. The edit has an objection if it cannot be made safely.
-VariableEdit with_variable(const Build& build, const Image& image, const Changes::Variable& variable, std::size_t place,
-                           DockerfileFix& fix) {
+VariableEdit with_variable(const Build& build, const Image& image, const NetChanges::Variable& variable,
+                           std::size_t place, DockerfileFix& fix) {
     const auto& [name, old_value, value] = variable;
     const std::optional<std::string> current = image.environment.is_set(name) ? std::optional(old_value) : std::nullopt;
     const std::optional<VariableLookup> base = base_that_gives(build, image, name, current);
@@ -141,11 +141,11 @@ VariableEdit with_variable(const Build& build, const Image& image, const Changes
 
 }  // namespace
 
-DockerfileFix fix_dockerfile(const Build& build, const Image& image, const Changes& changes, const Findings& fixed,
+DockerfileFix fix_dockerfile(const Build& build, const Image& image, const NetChanges& changes, const Findings& fixed,
                              const Strings& commands) {
     DockerfileFix fix;
     VariableEdit edit{build};
-    for (const Changes::Variable& variable : changes.variables) {
+    for (const NetChanges::Variable& variable : changes.variables) {
         if (edit.objection.empty()) {
             edit = with_variable(edit.build, image, variable, place_for_fix(edit.build, image, fixed), fix);
         }

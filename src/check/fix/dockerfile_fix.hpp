@@ -17,7 +17,7 @@ struct DockerfileFix {
 
 /// Writes a plan into the Dockerfile that made `image`. `commands` become RUN lines. Fails, with nothing changed, if
 /// the file cannot have produced the image's variables.
-DockerfileFix fix_dockerfile(const Build& build, const Image& image, const Changes& changes, const Findings& fixed,
+DockerfileFix fix_dockerfile(const Build& build, const Image& image, const NetChanges& changes, const Findings& fixed,
                              const Strings& commands);
 
 /// Mends what the text alone shows. Each note is one thing that was mended, or was left and why.

@@ -9,25 +9,25 @@
 namespace imgcheck {
 namespace {
 
-void edit_list(Environment& environment, const Edit& edit) {
+void edit_list(Environment& environment, const Change& edit) {
     if (edit.name == "PATH" && !environment.is_set("PATH")) environment.set("PATH", default_search_path);
     Strings entries = environment.entries(edit.name);
     std::erase(entries, edit.value);
-    if (edit.kind != Edit::Kind::remove) {
-        entries.insert(edit.kind == Edit::Kind::append ? entries.end() : entries.begin(), edit.value);
+    if (edit.kind != Change::Kind::remove) {
+        entries.insert(edit.kind == Change::Kind::append ? entries.end() : entries.begin(), edit.value);
     }
     entries.empty() ? environment.unset(edit.name) : environment.set(edit.name, join(entries, ":"));
 }
 
 }  // namespace
 
-ImageVariant with_edits(const ImageVariant& variant, const Edits& edits) {
+ImageVariant with_edits(const ImageVariant& variant, const Changes& edits) {
     ImageVariant changed = variant;
-    for (const Edit& edit : edits) {
+    for (const Change& edit : edits) {
         switch (edit.kind) {
-        case Edit::Kind::set: changed.environment.set(edit.name, edit.value); break;
-        case Edit::Kind::unset: changed.environment.unset(edit.name); break;
-        case Edit::Kind::link:
+        case Change::Kind::set: changed.environment.set(edit.name, edit.value); break;
+        case Change::Kind::unset: changed.environment.unset(edit.name); break;
+        case Change::Kind::link:
             changed.tree.put(join_path(link_directory, edit.name),
                              {.kind = EntryKind::symlink, .layer = -1, .link_target = edit.value});
             break;
@@ -37,23 +37,23 @@ ImageVariant with_edits(const ImageVariant& variant, const Edits& edits) {
     return changed;
 }
 
-bool is_permitted(const ImageVariant& variant, const Edit& edit) {
-    if (edit.kind == Edit::Kind::remove) return !is_within(edit.value, "/usr/local/nvidia");
-    if (edit.kind == Edit::Kind::unset) return true;
+bool is_permitted(const ImageVariant& variant, const Change& edit) {
+    if (edit.kind == Change::Kind::remove) return !is_within(edit.value, "/usr/local/nvidia");
+    if (edit.kind == Change::Kind::unset) return true;
     if (printable(edit.name + edit.value) != edit.name + edit.value) return false;
-    if (edit.kind == Edit::Kind::set) return true;
+    if (edit.kind == Change::Kind::set) return true;
     if (matches_any({"*/stubs", "*/stubs/*", "*/compat", "*/compat/*", "*/cuda-compat*"}, edit.value)) return false;
-    if (edit.kind == Edit::Kind::link) {
+    if (edit.kind == Change::Kind::link) {
         return !has(edit.name, "/") && !crosses_majors(edit.name, base_name(variant.tree.real_path(edit.value)));
     }
     return edit.value.starts_with('/') && edit.value.find_first_of(":;") == std::string::npos &&
            !matches_any({"*$ORIGIN*", "*$LIB*", "*$PLATFORM*", "*${*"}, edit.value);
 }
 
-Changes::Changes(const ImageVariant& variant, const Edits& edits) {
+NetChanges::NetChanges(const ImageVariant& variant, const Changes& edits) {
     const Environment edited = with_edits(variant, edits).environment;
-    for (const Edit& edit : edits) {
-        if (edit.kind == Edit::Kind::link) links[edit.name] = edit.value;
+    for (const Change& edit : edits) {
+        if (edit.kind == Change::Kind::link) links[edit.name] = edit.value;
         const bool differs = edited.is_set(edit.name) != variant.environment.is_set(edit.name) ||
                              edited.get(edit.name) != variant.environment.get(edit.name);
         if (!differs || std::ranges::count(variables, edit.name, &Variable::name) > 0) continue;
@@ -62,7 +62,7 @@ Changes::Changes(const ImageVariant& variant, const Edits& edits) {
     }
 }
 
-std::string Changes::link_command() const {
+std::string NetChanges::link_command() const {
     if (links.empty()) return {};
     Strings steps{fmt::format("mkdir -p {}", link_directory)};
     Strings same_name;
@@ -77,7 +77,7 @@ std::string Changes::link_command() const {
     return join(steps, " && ");
 }
 
-Strings Changes::dockerfile_lines() const {
+Strings NetChanges::dockerfile_lines() const {
     Strings written;
     if (!links.empty()) written.push_back("RUN " + link_command());
     for (const auto& [name, old_value, value] : variables) {

@@ -17,19 +17,19 @@ constexpr std::size_t smallest_group = 4;
 /// Enough to single out one or two cures that do harm among thousands.
 constexpr std::size_t most_parts = 31;
 
-bool only_extends_path(const ImageVariant& variant, const Edits& edits) {
+bool only_extends_path(const ImageVariant& variant, const Changes& edits) {
     const Strings entries = variant.environment.entries(library_path);
-    return !edits.empty() && std::ranges::all_of(edits, [&](const Edit& edit) {
-        return edit.kind == Edit::Kind::append && edit.name == library_path && is_permitted(variant, edit) &&
+    return !edits.empty() && std::ranges::all_of(edits, [&](const Change& edit) {
+        return edit.kind == Change::Kind::append && edit.name == library_path && is_permitted(variant, edit) &&
                !contains(entries, edit.value);
     });
 }
 
 /// The names that the loader could find through these edits.
-std::set<std::string> names_supplied_by(const FileTree& tree, const Edits& edits) {
+std::set<std::string> names_supplied_by(const FileTree& tree, const Changes& edits) {
     std::set<std::string> names;
-    for (const Edit& edit : edits) {
-        if (edit.kind == Edit::Kind::link) names.insert(edit.name);
+    for (const Change& edit : edits) {
+        if (edit.kind == Change::Kind::link) names.insert(edit.name);
         const Node* directory = tree.find(edit.value).node;
         if (!directory) continue;
         for (const auto& [name, child] : directory->children) {
@@ -44,7 +44,7 @@ std::set<std::string> contested_names(const FileTree& tree, FindingGroup group) 
     std::set<std::string> supplied;
     std::set<std::string> contested;
     for (const Finding* finding : group) {
-        for (const std::string& name : names_supplied_by(tree, finding->candidates.front())) {
+        for (const std::string& name : names_supplied_by(tree, *finding->first_edits())) {
             if (!supplied.insert(name).second) contested.insert(name);
         }
     }
@@ -62,7 +62,7 @@ std::vector<const Finding*> without_rivals(const ImageVariant& variant, const st
     const std::set<std::string> contested = contested_names(variant.tree, wanted);
     std::vector<const Finding*> alone;
     for (const Finding* finding : wanted) {
-        const Edits& edits = finding->candidates.front();
+        const Changes& edits = *finding->first_edits();
         if (only_extends_path(variant, edits) && !finding->is_for_other_start() &&
             std::ranges::none_of(
                 names_supplied_by(variant.tree, edits),
@@ -78,7 +78,7 @@ std::vector<const Finding*> without_rivals(const ImageVariant& variant, const st
 bool serves_only_own_programs(const Container& container, FindingGroup group) {
     std::map<std::string, const Finding*> added_for;
     for (const Finding* finding : group) {
-        for (const Edit& edit : finding->candidates.front()) added_for[edit.value] = finding;
+        for (const Change& edit : *finding->first_edits()) added_for[edit.value] = finding;
     }
     const std::set<std::string> contested = contested_names(container.tree, group);
     return std::ranges::all_of(container.runs, [&](const Run& run) {
@@ -93,7 +93,7 @@ bool serves_only_own_programs(const Container& container, FindingGroup group) {
 
 IndependentCures simulate_together(const ImageVariant& variant, FindingGroup group) {
     IndependentCures cures{.findings = {group.begin(), group.end()}};
-    for (const Finding* finding : group) append(cures.edits, finding->candidates.front());
+    for (const Finding* finding : group) append(cures.edits, *finding->first_edits());
     cures.analysis = analyze(with_edits(variant, cures.edits));
     return cures;
 }

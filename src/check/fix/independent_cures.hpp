@@ -12,7 +12,7 @@ namespace imgcheck {
 struct IndependentCures {
     /// The first candidate of each clears it, and changes no library of any other file.
     std::vector<const Finding*> findings;
-    Edits edits;
+    Changes edits;
     /// Of the image with all the edits.
     Analysis analysis;
 };

@@ -11,14 +11,14 @@ public:
     FixOffers(const ImageVariant& variant, const Analysis& analysis);
 
     /// Nothing if the bound was reached before a change could be tried.
-    std::optional<TestedFix> offer_for(const Finding& finding);
+    std::optional<Offer> offer_for(const Finding& finding);
 
 private:
     const ImageVariant& variant_;
     const Analysis& analysis_;
     std::size_t findings_left_;
     /// By a finding's key, the changes that are known to clear it.
-    std::multimap<std::string, std::shared_ptr<const TestedFix>> known_;
+    std::multimap<std::string, std::shared_ptr<const Offer>> known_;
 };
 
 }  // namespace imgcheck

@@ -9,13 +9,13 @@
 namespace imgcheck {
 namespace {
 
-std::string assignment_command(const Changes::Variable& variable) {
+std::string assignment_command(const NetChanges::Variable& variable) {
     return variable.value ? fmt::format("export {}={}\n", variable.name, shell_quote(*variable.value))
                           : fmt::format("unset {}\n", variable.name);
 }
 
 /// Activation may start from any value, so a list that only grows is extended and not replaced.
-std::string activation_command(const Changes::Variable& variable) {
+std::string activation_command(const NetChanges::Variable& variable) {
     const auto& [name, old_value, value] = variable;
     const std::string padded = ":" + value.value_or("") + ":";
     const std::size_t at = old_value.empty() ? 0 : padded.find(":" + old_value + ":");
@@ -30,9 +30,9 @@ std::string activation_command(const Changes::Variable& variable) {
 
 }  // namespace
 
-ImagePatch image_patch(const Changes& changes, const FileTree& tree) {
+ImagePatch image_patch(const NetChanges& changes, const FileTree& tree) {
     ImagePatch patch{.layer_instruction = "RUN " + changes.link_command()};
-    for (const Changes::Variable& variable : changes.variables) {
+    for (const NetChanges::Variable& variable : changes.variables) {
         patch.variables.emplace_back(variable.name, variable.value);
     }
     if (changes.links.empty()) return patch;
@@ -52,20 +52,20 @@ ImagePatch image_patch(const Changes& changes, const FileTree& tree) {
     return patch;
 }
 
-std::string shell_script(const Changes& changes) {
+std::string shell_script(const NetChanges& changes) {
     std::string script;
-    for (const Changes::Variable& variable : changes.variables) script += assignment_command(variable);
+    for (const NetChanges::Variable& variable : changes.variables) script += assignment_command(variable);
     return script;
 }
 
-Strings write_conda_scripts(const Changes& changes, const std::string& prefix) {
+Strings write_conda_scripts(const NetChanges& changes, const std::string& prefix) {
     // The name sorts last, so that no package's own script undoes it.
     Strings paths{join_path(prefix, "etc/conda/activate.d/zz-imgcheck.sh"),
                   join_path(prefix, "etc/conda/deactivate.d/zz-imgcheck.sh")};
     const std::string header = "# Written by `imgcheck fix --conda`.\n";
     std::string activate = try_read_file(paths[0]).value_or(header);
     std::string deactivate = try_read_file(paths[1]).value_or(header);
-    for (const Changes::Variable& variable : changes.variables) {
+    for (const NetChanges::Variable& variable : changes.variables) {
         const std::string saved = "IMGCHECK_SAVED_" + variable.name;
         if (!has(activate, saved)) {
             activate += fmt::format("if [ -n \"${{{0}+set}}\" ]; then export {1}=\"${0}\"; fi\n", variable.name, saved);

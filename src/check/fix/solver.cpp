@@ -27,7 +27,7 @@ std::size_t affordable_findings(const Analysis& analysis) {
 }
 
 struct Solver::Trial {
-    Edits edits;
+    Changes edits;
     Analysis analysis;
     std::size_t side_changes = 0;
     /// It took further edits to mend what the first ones revealed.
@@ -37,8 +37,8 @@ struct Solver::Trial {
 Solver::Solver(const ImageVariant& variant, const Analysis& analysis, bool may_link)
     : variant_(variant), analysis_(analysis), may_link_(may_link) {}
 
-std::optional<Solver::Trial> Solver::try_edits(Edits edits, const Analysis& current, const Finding& finding, int depth,
-                                               std::string& objection) const {
+std::optional<Solver::Trial> Solver::try_edits(Changes edits, const Analysis& current, const Finding& finding,
+                                               int depth, std::string& objection) const {
     Trial trial{.analysis = analyze(with_edits(variant_, edits))};
     trial.edits = std::move(edits);
     for (;; ++depth) {
@@ -74,17 +74,18 @@ std::optional<Solver::Trial> Solver::try_edits(Edits edits, const Analysis& curr
     return effects.harm.empty() ? std::optional(std::move(trial)) : std::nullopt;
 }
 
-std::optional<Solver::Trial> Solver::best_trial(const Edits& done, const Analysis& current, const Finding& finding,
+std::optional<Solver::Trial> Solver::best_trial(const Changes& done, const Analysis& current, const Finding& finding,
                                                 int depth, std::string& objection) const {
     const std::size_t changes_so_far = side_effects(*analysis_.container, *current.container).changes;
     const auto cost = [](const Trial& trial) { return std::pair(trial.side_changes, trial.is_roundabout); };
     std::optional<Trial> best;
-    for (const Edits& candidate : finding.candidates) {
-        const auto is_allowed = [&](const Edit& edit) {
-            return is_permitted(variant_, edit) && (may_link_ || edit.kind != Edit::Kind::link);
+    for (const Remedy& remedy : finding.remedies) {
+        const Changes& candidate = remedy.changes;
+        const auto is_allowed = [&](const Change& edit) {
+            return is_permitted(variant_, edit) && (may_link_ || edit.kind != Change::Kind::link);
         };
-        if (candidate.empty() || !std::ranges::all_of(candidate, is_allowed)) continue;
-        Edits edits = done;
+        if (candidate.empty() || remedy.takes_build() || !std::ranges::all_of(candidate, is_allowed)) continue;
+        Changes edits = done;
         append(edits, candidate);
         std::optional<Trial> trial = try_edits(std::move(edits), current, finding, depth, objection);
         if (trial && (!best || cost(*trial) < cost(*best))) best = std::move(trial);
@@ -93,8 +94,8 @@ std::optional<Solver::Trial> Solver::best_trial(const Edits& done, const Analysi
     return best;
 }
 
-TestedFix Solver::fix_for(const Finding& finding) const {
-    TestedFix tested;
+Offer Solver::fix_for(const Finding& finding) const {
+    Offer tested;
     if (std::optional<Trial> trial = best_trial({}, analysis_, finding, 0, tested.objection)) {
         tested.edits = std::move(trial->edits);
         tested.side_changes = trial->side_changes;
@@ -108,7 +109,7 @@ TestedFix Solver::fix_for(const Finding& finding) const {
 // A later step can make an earlier one needless.
 Solver::Trial Solver::without_needless_steps(Trial state, const std::vector<std::size_t>& step_ends) const {
     for (std::size_t step = step_ends.size(); step > 1; --step) {
-        Edits fewer = state.edits;
+        Changes fewer = state.edits;
         fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(step > 2 ? step_ends[step - 3] : 0),
                     fewer.begin() + static_cast<std::ptrdiff_t>(step_ends[step - 2]));
         Analysis without = analyze(with_edits(variant_, fewer));
@@ -126,7 +127,7 @@ FixPlan Solver::solve(const Filter& wanted) const {
     std::map<std::string, std::string> objections;
     std::vector<std::size_t> step_ends;
     const auto is_open = [&](const Finding& one) {
-        return !one.candidates.empty() && !objections.contains(one.key()) && wanted(one);
+        return one.first_edits() && !objections.contains(one.key()) && wanted(one);
     };
     std::size_t failures = 0;
     const auto is_next = [&](const Finding& one) {
@@ -142,7 +143,7 @@ FixPlan Solver::solve(const Filter& wanted) const {
     }
     while (const Finding* finding = find_first(current().findings, is_next)) {
         std::optional<Trial> trial =
-            best_trial(state ? state->edits : Edits(), current(), *finding, 0, objections[finding->key()]);
+            best_trial(state ? state->edits : Changes(), current(), *finding, 0, objections[finding->key()]);
         if (!trial) {
             ++failures;
             continue;
@@ -152,7 +153,7 @@ FixPlan Solver::solve(const Filter& wanted) const {
     }
     if (state) state = without_needless_steps(std::move(*state), step_ends);
 
-    FixPlan plan{.edits = state ? state->edits : Edits(), .remaining = current().findings};
+    FixPlan plan{.edits = state ? state->edits : Changes(), .remaining = current().findings};
     for (const Finding* finding : cleared_findings(analysis_.findings, plan.remaining)) {
         if (finding->severity != Severity::note) plan.fixed.push_back(*finding);
     }

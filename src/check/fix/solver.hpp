@@ -6,9 +6,9 @@
 namespace imgcheck {
 
 /// The outcome of simulating one finding's candidates.
-struct TestedFix {
+struct Offer {
     /// Empty if none works.
-    Edits edits;
+    Changes edits;
     /// How many needs of other files get another library, which was checked to serve them.
     std::size_t side_changes = 0;
     /// Why the most obvious candidate was turned down, if it was.
@@ -18,7 +18,7 @@ struct TestedFix {
 };
 
 struct FixPlan {
-    Edits edits;
+    Changes edits;
     /// The findings that the edits clear, and those that remain after them.
     Findings fixed;
     Findings remaining;
@@ -35,7 +35,7 @@ public:
 
     Solver(const ImageVariant& variant, const Analysis& analysis, bool may_link = true);
 
-    TestedFix fix_for(const Finding& finding) const;
+    Offer fix_for(const Finding& finding) const;
     /// The smallest set of edits that clears as many findings as can be cleared together. Once the cures of as many
     /// findings as are affordable have failed, only errors are tried.
     FixPlan solve(const Filter& wanted) const;
@@ -43,9 +43,9 @@ public:
 private:
     struct Trial;
 
-    std::optional<Trial> best_trial(const Edits& done, const Analysis& current, const Finding& finding, int depth,
+    std::optional<Trial> best_trial(const Changes& done, const Analysis& current, const Finding& finding, int depth,
                                     std::string& objection) const;
-    std::optional<Trial> try_edits(Edits edits, const Analysis& current, const Finding& finding, int depth,
+    std::optional<Trial> try_edits(Changes edits, const Analysis& current, const Finding& finding, int depth,
                                    std::string& objection) const;
     Trial without_needless_steps(Trial state, const std::vector<std::size_t>& step_ends) const;
 

@@ -116,17 +116,17 @@ WheelInstaller wheel_installer(const Container& container, const Program& progra
 }
 
 /// The setup is needed once, so the first command takes it out of `installer`.
-std::string wheel_command(WheelInstaller& installer, const Action& action) {
-    using enum Action::Kind;
+std::string wheel_command(WheelInstaller& installer, Change::Kind kind, const std::string& names) {
+    using enum Change::Kind;
     if (installer.program.empty()) return {};
     std::string verb = "install";
-    if (action.kind == upgrade_wheels) verb += " --upgrade";
-    if (action.kind == reinstall_wheels) verb += " --force-reinstall";
-    if (action.kind == restore_wheels) verb += " --force-reinstall --no-deps";
-    if (action.kind == uninstall_wheels) verb = installer.is_uv ? "uninstall" : "uninstall -y";
+    if (kind == upgrade_wheel) verb += " --upgrade";
+    if (kind == reinstall_wheel) verb += " --force-reinstall";
+    if (kind == restore_wheel) verb += " --force-reinstall --no-deps";
+    if (kind == uninstall_wheel) verb = installer.is_uv ? "uninstall" : "uninstall -y";
     const std::string setup = std::exchange(installer.setup, "");
-    return fmt::format("{}{}{} {} {}{}", setup, setup.empty() ? "" : " && ", installer.program, verb,
-                       quoted_words(action.arguments), installer.options);
+    return fmt::format("{}{}{} {} {}{}", setup, setup.empty() ? "" : " && ", installer.program, verb, names,
+                       installer.options);
 }
 
 class Installers {
@@ -134,23 +134,23 @@ public:
     Installers(const Container& container, const Program& program)
         : container_(container), program_(program), wheels_(wheel_installer(container, program)) {}
 
-    std::string command_for(const Action& action) {
-        using enum Action::Kind;
-        std::string names = quoted_words(action.arguments);
-        switch (action.kind) {
-        case install_wheels:
-        case upgrade_wheels:
-        case reinstall_wheels:
-        case restore_wheels:
-        case uninstall_wheels: return wheel_command(wheels_, action);
+    std::string command_for(Change::Kind kind, const Strings& arguments) {
+        using enum Change::Kind;
+        const std::string names = quoted_words(arguments);
+        switch (kind) {
+        case install_wheel:
+        case upgrade_wheel:
+        case reinstall_wheel:
+        case restore_wheel:
+        case uninstall_wheel: return wheel_command(wheels_, kind, names);
         case install_with_conda: return conda(names);
         case install_gpu_build_with_conda: return "CONDA_OVERRIDE_CUDA=12.9 " + conda(names);
         case install_with_system: return has_apt(container_) ? apt_install_command(names) : dnf("install -y " + names);
         case remove_with_system: return has_apt(container_) ? "apt-get remove -y " + names : dnf("remove -y " + names);
-        case delete_files: return "rm -f " + names;
-        case run: break;
+        case delete_file: return "rm -f " + names;
+        case run: return join(arguments, " && ");
+        default: return {};
         }
-        return names;
     }
 
 private:
@@ -183,23 +183,56 @@ Suppliers with_dnf_names(Suppliers suppliers) {
     return suppliers;
 }
 
-}  // namespace
-
-std::string command_for(const Container& container, const Program& program, const Actions& actions) {
+/// Nothing if the image has no installer for some change.
+std::string command_for(const Container& container, const Program& program, const Changes& changes) {
     Strings steps;
     Installers installers(container, program);
-    for (const Action& action : actions) steps.push_back(installers.command_for(action));
+    for (auto change = changes.begin(); change != changes.end();) {
+        const Change::Kind kind = change->kind;
+        Strings names;
+        for (; change != changes.end() && change->kind == kind; ++change) names.push_back(change->name);
+        steps.push_back(installers.command_for(kind, names));
+    }
     return contains(steps, "") ? "" : join(steps, " && ");
 }
 
-std::string install_command(const Container& container, const Python& python, const Strings& wheels,
-                            Action::Kind kind) {
-    WheelInstaller installer = wheel_installer(container, python);
-    return wheel_command(installer, {kind, wheels});
+/// A wheel for whatever has one, and the system's package for the rest. Nothing if something has neither.
+Changes wheels_before_system(const std::vector<Suppliers>& suppliers) {
+    Changes changes;
+    for (const Suppliers& one : suppliers) {
+        if (one.pip.empty() && one.apt.empty()) return {};
+        const Change::Kind kind = one.pip.empty() ? Change::Kind::install_with_system : Change::Kind::install_wheel;
+        for (const std::string& name : words(one.pip.empty() ? one.apt : one.pip)) add_unique(changes, {kind, name});
+    }
+    return changes;
 }
 
-Actions advise_install(const Container& container, const Program& program, const std::vector<Suppliers>& suppliers,
-                       Violation& violation) {
+}  // namespace
+
+void propose(const Container& container, const Program& program, const Changes& changes, Violation& violation) {
+    if (changes.empty()) return;
+    Remedy& remedy = violation.remedies.emplace_back(changes);
+    remedy.python = program.python ? program.python->executable : "";
+    remedy.command = command_for(container, program, changes);
+}
+
+void propose(const Container& container, const Python& python, const Changes& changes, Violation& violation) {
+    propose(container, Program{.python = python}, changes, violation);
+}
+
+void propose_other_build(const Container& container, const Program& program, Violation& violation) {
+    const Distribution* wheel =
+        program.python ? container.inventory.packages.find(program.python->search_path, program.package) : nullptr;
+    if (!wheel) return;
+    if (program.description && !program.description->indexes.empty()) {
+        propose(container, program, {{Change::Kind::find_index, wheel->name, join(program.description->indexes, " ")}},
+                violation);
+    }
+    propose(container, program, {{Change::Kind::find_release, wheel->name}}, violation);
+}
+
+void advise_install(const Container& container, const Program& program, const std::vector<Suppliers>& suppliers,
+                    Violation& violation, const Changes& first) {
     std::vector<Suppliers> all = suppliers;
     std::ranges::transform(all, all.begin(), with_dnf_names);
     const bool uses_dnf = !has_apt(container) && container.tree.exists("/var/lib/rpm");
@@ -211,7 +244,7 @@ Actions advise_install(const Container& container, const Program& program, const
          {std::pair(uses_dnf ? "dnf" : "apt", system), {"pip", pip}, {"conda", conda}}) {
         if (!packages.empty()) choices.push_back(fmt::format("{}: {}", manager, quoted_words(packages)));
     }
-    if (choices.empty()) return {};
+    if (choices.empty()) return;
     violation.help +=
         fmt::format("{}install what is missing ({})", violation.help.empty() ? "" : ", or ", join(choices, "; "));
 
@@ -219,15 +252,27 @@ Actions advise_install(const Container& container, const Program& program, const
                                                  [](const Installation& one) { return one.source == "system"; });
     const bool is_condas =
         program.python ? draws_on(container, program, "conda") : !conda_prefix_of(container, program).empty();
-    if (!conda.empty() && is_condas) return {{Action::Kind::install_with_conda, conda}};
+    const auto add = [&](const Changes& changes) {
+        Changes whole = first;
+        append(whole, changes);
+        if (!changes.empty()) propose(container, program, whole, violation);
+    };
+    if (!conda.empty() && is_condas) return add(changes_for(Change::Kind::install_with_conda, conda));
     const bool takes_wheels = program.python && !wheel_installer(container, program).program.empty();
     if (takes_wheels && !pip.empty() && (draws_on(container, program, "pip") || !has_toolkit)) {
-        return {{Action::Kind::install_wheels, pip}};
+        return add(changes_for(Change::Kind::install_wheel, pip));
     }
-    return system.empty() ? Actions() : Actions{{Action::Kind::install_with_system, system}};
+    // A wheel can be pinned beside the application's own, though the plainer command uses the system's packages.
+    if (const Changes mixed = program.python ? wheels_before_system(all) : Changes();
+        !mixed.empty() && mixed != changes_for(Change::Kind::install_with_system, system)) {
+        add(mixed);
+        violation.remedies.back().command.clear();
+    }
+    add(changes_for(Change::Kind::install_with_system, system));
 }
 
-Actions advise_install(const Container& container, const std::vector<Fault>& faults, Violation& violation) {
+void advise_install(const Container& container, const std::vector<Fault>& faults, Violation& violation,
+                    const Changes& first) {
     const Program& program = faults.front().run->program;
     // Another finding says that this build must go, so completing it would be in vain.
     const Host& host = container.settings.host;
@@ -235,17 +280,21 @@ Actions advise_install(const Container& container, const std::vector<Fault>& fau
         !container.inventory.catalog.libraries.contains(cuda_driver)) {
         violation.help = fmt::format("use a build of the program for CUDA {}, since the host cannot run CUDA {}",
                                      host.cuda_majors().back(), program.cuda.major());
-        return {};
+        return propose_other_build(container, program, violation);
     }
     std::vector<Suppliers> suppliers;
+    Changes searches;
     for (const Fault& fault : faults) {
+        if (!is_cuda_library(fault.library) && !has(fault.library, "/"))
+            add_unique(searches, {Change::Kind::find_system_package, fault.library});
         if (component_of(fault.library)) {
             suppliers.push_back(suppliers_of(fault.library, release_to_complete(container, program)));
         } else if (const SystemPackages found = packages_with(base_name(fault.library)); !found.apt.empty()) {
             suppliers.push_back({.apt = found.apt, .conda = found.conda, .dnf = found.dnf});
         }
     }
-    return advise_install(container, program, suppliers, violation);
+    advise_install(container, program, suppliers, violation, first);
+    if (first.empty() && container.tree.exists("/etc/apt")) propose(container, program, searches, violation);
 }
 
 }  // namespace imgcheck

@@ -2,22 +2,21 @@
 
 #include "rules/rule.hpp"
 
-// Cures that cannot be simulated, worded for the installers that the image has.
+// Remedies that take a build, worded for the installers that the image has.
 namespace imgcheck {
 
-/// One shell command, or nothing if the image has no installer for some step.
-std::string command_for(const Container& container, const Program& program, const Actions& actions);
+/// Adds a remedy to the violation, unless there are no changes.
+void propose(const Container& container, const Program& program, const Changes& changes, Violation& violation);
+void propose(const Container& container, const Python& python, const Changes& changes, Violation& violation);
+/// Adds those that look for another build of the program's own package: from another index, or in another release.
+void propose_other_build(const Container& container, const Program& program, Violation& violation);
 
-/// The command that installs wheels for this Python, with an installer that the image has or first gets. Nothing if
-/// there is none. `kind` is one of those for wheels.
-std::string install_command(const Container& container, const Python& python, const Strings& wheels,
-                            Action::Kind kind = Action::Kind::install_wheels);
-
-/// Adds to the violation's help the packages that supply what is missing, and returns the way to install them that
-/// suits the image.
-Actions advise_install(const Container& container, const Program& program, const std::vector<Suppliers>& suppliers,
-                       Violation& violation);
+/// Adds to the violation's help the packages that supply what is missing, and to its remedies the ways to install them.
+/// Each of those starts with `first`.
+void advise_install(const Container& container, const Program& program, const std::vector<Suppliers>& suppliers,
+                    Violation& violation, const Changes& first = {});
 /// The same for the libraries that faults are about.
-Actions advise_install(const Container& container, const std::vector<Fault>& faults, Violation& violation);
+void advise_install(const Container& container, const std::vector<Fault>& faults, Violation& violation,
+                    const Changes& first = {});
 
 }  // namespace imgcheck

@@ -28,9 +28,9 @@ public:
             }
         }
         if (!violation.variable.empty()) add_unique(evidence.variables, violation.variable);
-        for (const Edits& edits : violation.candidates) {
-            for (const Edit& edit : edits) {
-                if (edit.kind != Edit::Kind::link) add_unique(evidence.variables, edit.name);
+        for (const Remedy& remedy : violation.remedies) {
+            for (const Change& change : remedy.changes) {
+                if (change.is_of_variable()) add_unique(evidence.variables, change.name);
             }
         }
         if (earliest) evidence.moment = *earliest;

@@ -14,4 +14,20 @@ std::optional<Severity> parse_severity(std::string_view name) {
     return std::nullopt;
 }
 
+Remedy Remedy::running(const std::string& command) {
+    Remedy remedy{{Change::Kind::run, command}};
+    remedy.command = command;
+    return remedy;
+}
+
+const Changes* Violation::first_edits() const {
+    const Remedy* first = find_first(remedies, std::not_fn(&Remedy::takes_build));
+    return first ? &first->changes : nullptr;
+}
+
+std::string Violation::command() const {
+    const Remedy* first = find_first(remedies, [](const Remedy& one) { return !one.command.empty(); });
+    return first ? first->command : "";
+}
+
 }  // namespace imgcheck

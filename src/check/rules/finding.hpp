@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/settings.hpp"
+#include "frameworks/change.hpp"
 #include "loader/resolution.hpp"
 #include "support/lists.hpp"
 #include "support/text.hpp"
@@ -14,25 +15,23 @@ constexpr const char* library_path = "LD_LIBRARY_PATH";
 /// Where fixes put links.
 constexpr const char* link_directory = "/opt/imgcheck/lib";
 
-/// One change to an image.
-struct Edit {
-    enum class Kind : std::uint8_t {
-        append,   // moves or adds `value` to the end of a path list
-        prepend,  // or to its start
-        remove,   // takes the entry `value` out
-        set,
-        unset,
-        link,  // links `name` in `link_directory` to the file `value`
-    };
+/// Changes that together might cure a violation. None is written before it has been proved.
+struct Remedy {
+    Remedy(std::initializer_list<Change> all) : changes(all) {}
+    Remedy(Changes all) : changes(std::move(all)) {}  // NOLINT(google-explicit-constructor)
 
-    Kind kind;
-    std::string name;
-    std::string value;
+    static Remedy running(const std::string& command);
 
-    bool operator==(const Edit&) const = default;
+    Changes changes;
+    /// The interpreter that its wheels are for.
+    std::string python;
+    /// The shell command that makes the changes with the image's installers, if there is one.
+    std::string command;
+
+    bool takes_build() const { return std::ranges::any_of(changes, &Change::takes_build); }
 };
 
-using Edits = std::vector<Edit>;
+using Remedies = std::vector<Remedy>;
 
 /// What a violation costs, if it is reached and its conditions hold.
 enum class Impact : std::uint8_t {
@@ -88,11 +87,13 @@ struct Violation {
     /// The pools in which it arises, if the image is judged on pools.
     Strings pools;
 
-    /// Changes that might cure it, in order of preference. None is offered before it has been simulated.
-    std::vector<Edits> candidates;
-    /// A shell command that should cure it, and cannot be simulated.
-    std::string command;
+    /// In order of preference.
+    Remedies remedies;
 
+    /// The changes of the first remedy that takes no build, or null.
+    const Changes* first_edits() const;
+    /// That of the first remedy that has one.
+    std::string command() const;
     /// Stays the same while the cause does.
     std::string key() const { return rule + " " + library + " " + subject; }
     /// It arises only when the container is not started with its own command.

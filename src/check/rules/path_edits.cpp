@@ -4,32 +4,32 @@
 
 namespace imgcheck {
 
-std::vector<Edits> ways_to_reach(const Container& container,
-                                 const std::vector<std::pair<std::string, std::string>>& names_and_files) {
+Remedies ways_to_reach(const Container& container,
+                       const std::vector<std::pair<std::string, std::string>>& names_and_files) {
     Strings directories;
-    Edits links;
+    Changes links;
     bool has_all_names = true;
     for (auto [name, file] : names_and_files) {
         if (has(file, "/../")) file = join_path(container.tree.real_path(dir_name(file)), base_name(file));
         add_unique(directories, dir_name(file));
         has_all_names = has_all_names && container.tree.exists(join_path(dir_name(file), name));
-        add_unique(links, {Edit::Kind::link, name, file});
+        add_unique(links, {Change::Kind::link, name, file});
         // $ORIGIN will be the link's directory, so the other parts of the component have to come along.
         const Component* component = component_of(name);
         for (const std::string& path : component ? container.tree.glob(dir_name(file) + "/lib*.so*") : Strings()) {
             const Component* other = component_of(path);
             const ElfFacts* elf = container.tree.find(path).elf();
             const bool is_part = other && other->wheel == component->wheel && library_stem(path) != library_stem(name);
-            const auto is_linked = [&](const Edit& edit) { return edit.name == base_name(path); };
+            const auto is_linked = [&](const Change& edit) { return edit.name == base_name(path); };
             if (is_part && elf && elf->soname == base_name(path) && std::ranges::none_of(links, is_linked)) {
-                links.push_back({Edit::Kind::link, elf->soname, path});
+                links.push_back({Change::Kind::link, elf->soname, path});
             }
         }
     }
-    std::vector<Edits> ways;
+    Remedies ways;
     for (const bool uses_links : {false, true}) {
-        for (const Edit::Kind kind : {Edit::Kind::append, Edit::Kind::prepend}) {
-            Edits way = uses_links ? links : Edits();
+        for (const Change::Kind kind : {Change::Kind::append, Change::Kind::prepend}) {
+            Changes way = uses_links ? links : Changes();
             for (const std::string& directory : uses_links ? Strings{link_directory} : directories) {
                 way.push_back({kind, library_path, directory});
             }
@@ -39,14 +39,14 @@ std::vector<Edits> ways_to_reach(const Container& container,
     return ways;
 }
 
-std::vector<Edits> ways_to_drop(const Container& container, const LoadedObject& winner) {
+Remedies ways_to_drop(const Container& container, const LoadedObject& winner) {
     if (winner.route.via != Via::environment) return {};
     // Several entries may lead to the one directory.
-    Edits removals;
+    Changes removals;
     for (const std::string& entry : container.start.environment.entries(library_path)) {
         if (container.tree.real_path(join_path(container.image.working_directory, entry)) ==
             container.tree.real_path(dir_name(winner.path))) {
-            add_unique(removals, {Edit::Kind::remove, library_path, entry});
+            add_unique(removals, {Change::Kind::remove, library_path, entry});
         }
     }
     return {removals};

@@ -7,9 +7,9 @@
 namespace imgcheck {
 
 /// Ways to make these files win: their directories on the path, or links to just them.
-std::vector<Edits> ways_to_reach(const Container& container,
-                                 const std::vector<std::pair<std::string, std::string>>& names_and_files);
+Remedies ways_to_reach(const Container& container,
+                       const std::vector<std::pair<std::string, std::string>>& names_and_files);
 /// Taking the directory that `winner` came from off the path, if it came that way.
-std::vector<Edits> ways_to_drop(const Container& container, const LoadedObject& winner);
+Remedies ways_to_drop(const Container& container, const LoadedObject& winner);
 
 }  // namespace imgcheck

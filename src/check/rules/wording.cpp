@@ -78,8 +78,15 @@ void blame_variable(const Program& program, const std::string& name, Violation& 
     violation.variable = name;
     violation.layer = -1;
     violation.help = fmt::format("unset {}", name);
-    violation.command.clear();
-    violation.candidates.insert(violation.candidates.begin(), {{Edit::Kind::unset, name}});
+    std::erase_if(violation.remedies, std::mem_fn(&Remedy::takes_build));
+    violation.remedies.insert(violation.remedies.begin(), {{Change::Kind::unset, name}});
+}
+
+int layer_of(const Container& container, const Program& program) {
+    const Distribution* wheel =
+        program.python ? container.inventory.packages.find(program.python->search_path, program.package) : nullptr;
+    if (wheel) return wheel->layer;
+    return container.tree.layer_of(program.python ? program.directory : program.workload.executable);
 }
 
 Strings libraries_of(const std::vector<Fault>& faults) {

@@ -23,6 +23,9 @@ Violation violation_for(const Container& container, const std::vector<Fault>& fa
 /// Where the value of a variable picked the file that fails, the variable is the cause. An empty name changes nothing.
 void blame_variable(const Program& program, const std::string& name, Violation& violation);
 
+/// The layer that installed it, or -1.
+int layer_of(const Container& container, const Program& program);
+
 Strings libraries_of(const std::vector<Fault>& faults);
 /// "main.py → cv2 → libGL.so.1", for a name that `requester` needs in this attempt.
 std::string chain_to(const Resolution& resolution, int attempt, int requester, const std::string& name, bool by_dlopen);

@@ -12,7 +12,7 @@ ChosenFix::ChosenFix(const Scan& scan, bool is_local) {
     plan = Solver(scan.variant, scan.analysis, !is_local).solve(std::not_fn(is_dropped));
     std::erase_if(plan.fixed, is_dropped);
     std::erase_if(plan.remaining, is_dropped);
-    changes = Changes(scan.variant, plan.edits);
+    changes = NetChanges(scan.variant, plan.edits);
 }
 
 bool ChosenFix::leaves_errors() const {
@@ -22,7 +22,7 @@ bool ChosenFix::leaves_errors() const {
 Strings ChosenFix::unsimulated_commands() const {
     Strings commands;
     for (const Finding& finding : plan.remaining) {
-        if (finding.severity == Severity::error && !finding.command.empty()) add_unique(commands, finding.command);
+        if (finding.severity == Severity::error && !finding.command().empty()) add_unique(commands, finding.command());
     }
     return commands;
 }

@@ -11,7 +11,7 @@ struct ChosenFix {
     explicit ChosenFix(const Scan& scan, bool is_local = false);
 
     FixPlan plan;
-    Changes changes;
+    NetChanges changes;
 
     bool leaves_errors() const;
     /// The commands for the errors that remain.

@@ -112,7 +112,7 @@ std::vector<ReportedPackage> describe_packages(const Scan& scan) {
 }
 
 /// A manifest overrides ENV, so the cure belongs there.
-std::string manifest_advice(const Changes& changes) {
+std::string manifest_advice(const NetChanges& changes) {
     Strings steps;
     for (const auto& [name, old_value, value] : changes.variables) {
         steps.push_back(value ? fmt::format("set {} to `{}`", name, *value) : "leave out " + name);
@@ -122,18 +122,18 @@ std::string manifest_advice(const Changes& changes) {
                                  : fmt::format("add `RUN {}` to the image, and {}", changes.link_command(), advice);
 }
 
-void add_fix(ReportedFinding& described, const Scan& scan, const std::optional<TestedFix>& offer, bool is_of_manifest) {
+void add_fix(ReportedFinding& described, const Scan& scan, const std::optional<Offer>& offer, bool is_of_manifest) {
     if (!offer) {
         described.help = "no change was tried for this, after so many other findings; `imgcheck fix` tries more";
         return;
     }
-    const TestedFix& tested = *offer;
+    const Offer& tested = *offer;
     if (!tested.objection.empty()) {
         described.notes.push_back("the obvious change of the path is not safe: " + tested.objection);
     }
     if (tested.edits.empty()) return;
-    const Changes changes(scan.variant, tested.edits);
-    const auto is_set_by_manifest = [&](const Changes::Variable& variable) {
+    const NetChanges changes(scan.variant, tested.edits);
+    const auto is_set_by_manifest = [&](const NetChanges::Variable& variable) {
         return scan.deployed && scan.deployed->variables.contains(variable.name);
     };
     if (is_of_manifest || std::ranges::any_of(changes.variables, is_set_by_manifest)) {
@@ -231,7 +231,7 @@ ReportedFinding describe_finding(const Finding& finding, const Image& image) {
             .chain = finding.chain,
             .notes = finding.notes,
             .layer = layer_number(image, finding.layer),
-            .command = finding.command,
+            .command = finding.command(),
             .fingerprint = short_digest(finding.key()),
             .reason = finding.ignored_because.value_or(""),
             .pools = finding.pools};
@@ -253,7 +253,7 @@ ImageReport report_on(const Scan& scan, const ScanOptions& options) {
         }
         const Place cause = scan.deployed ? manifest_cause(*scan.deployed, finding) : Place();
         // Simulating each pool's own faults would cost several times as much as judging all the pools.
-        if (!reason && !finding.candidates.empty() && is_everywhere) {
+        if (!reason && finding.first_edits() && is_everywhere) {
             if (!offers) offers.emplace(scan.variant, scan.analysis);
             add_fix(described, scan, offers->offer_for(finding), static_cast<bool>(cause));
         }

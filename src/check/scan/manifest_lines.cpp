@@ -9,8 +9,10 @@ namespace {
 
 Strings variables_behind(const Finding& finding) {
     Strings names{finding.variable};
-    for (const Edits& edits : finding.candidates) {
-        for (const Edit& edit : edits) names.push_back(edit.name);
+    for (const Remedy& remedy : finding.remedies) {
+        for (const Change& change : remedy.changes) {
+            if (change.is_of_variable()) names.push_back(change.name);
+        }
     }
     if (finding.rule == "missing-command" && !has(finding.subject, "/")) names.emplace_back("PATH");
     if (finding.rule == "missing-module") append(names, {"PYTHONPATH", "PYTHONHOME", "PATH"});
@@ -33,7 +35,7 @@ Place manifest_cause(const DeployedContainer& deployed, const Finding& finding) 
     }
     const bool is_of_command = is_one_of(finding.rule, {"missing-command", "unrunnable-command", "missing-module"});
     // The image's entrypoint may have been what set the path.
-    const bool skips_entrypoint = deployed.entrypoint && !finding.candidates.empty();
+    const bool skips_entrypoint = deployed.entrypoint && finding.first_edits();
     return is_of_command || skips_entrypoint ? deployed.command_place : Place();
 }
 

@@ -77,9 +77,10 @@ private:
         build.reason = text(build.reason);
         build.chosen_by = choosing_variable(entry.unless_file);
         build.displaced_gpu_build = !entry.displaced.empty() && site_.package(entry.displaced);
-        for (Action& action : build.cure) action.arguments = expanded(action.arguments);
-        if (std::ranges::any_of(build.cure, [](const Action& action) { return action.arguments.empty(); })) {
-            build.cure.clear();
+        for (const Change& change : std::exchange(build.cure, {})) {
+            const Strings names = expanded({change.name});
+            if (names.empty()) return build.cure.clear();
+            append(build.cure, changes_for(change.kind, names));
         }
     }
 

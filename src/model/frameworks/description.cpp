@@ -95,10 +95,10 @@ DescribedCpuBuild described_cpu_build(const SettingsTable& table) {
     if (entry.unless_file.empty() == entry.unless_cuda_in.empty()) {
         table.refuse("it needs either `unless_file` or `unless_cuda_in`");
     }
-    for (const auto& [key, kind] : {std::pair("uninstall", Action::Kind::uninstall_wheels),
-                                    {"reinstall", Action::Kind::reinstall_wheels},
-                                    {"upgrade", Action::Kind::upgrade_wheels}}) {
-        if (table.has_key(key)) entry.build.cure.push_back({kind, patterns_in(table, key)});
+    for (const auto& [key, kind] : {std::pair("uninstall", Change::Kind::uninstall_wheel),
+                                    {"reinstall", Change::Kind::reinstall_wheel},
+                                    {"upgrade", Change::Kind::upgrade_wheel}}) {
+        if (table.has_key(key)) append(entry.build.cure, changes_for(kind, patterns_in(table, key)));
     }
     return entry;
 }
@@ -149,6 +149,7 @@ void read_parts(const SettingsTable& top, Description& description) {
 
     const SettingsTable reads =
         top.table("reads", {"variables", "functions", "library_names_in", "text_files", "text_lines"});
+    description.indexes = top.texts("indexes");
     description.variables = reads.texts("variables");
     description.functions = reads.texts("functions");
     append(description.naming_files, reads.texts("library_names_in"));
@@ -177,7 +178,7 @@ bool Description::covers_own_files() const {
 
 Description Description::parse(std::string_view toml, const std::string& file) {
     static const Strings keys = words(
-        "version name title module role checked distributions installed claims disabled_by only_if extends "
+        "version name title module role checked distributions indexes installed claims disabled_by only_if extends "
         "borrows_from does_without cuda_from cuda_from_distribution kernels falls_back_to_cpu accelerates_others load "
         "tool cpu_build extensions "
         "imports reads launcher cache");

@@ -107,6 +107,8 @@ struct Description {
     /// The stems of NVIDIA's libraries that its files or requirements name, and that it was seen to work without.
     Strings does_without;
     Strings distributions;
+    /// The URLs of indexes that hold other builds of it, the newest CUDA first.
+    Strings indexes;
     /// Any of these files shows that it is installed.
     Strings installed;
     /// Patterns, relative to site-packages, for the files that it covers besides its own folder and distribution.

@@ -2,7 +2,7 @@
 
 #include "cuda/components.hpp"
 #include "cuda/gpu_ranges.hpp"
-#include "frameworks/action.hpp"
+#include "frameworks/change.hpp"
 #include "frameworks/condition.hpp"
 #include "loader/workload.hpp"
 #include "python/python.hpp"
@@ -47,7 +47,7 @@ struct MissingTool {
 struct CpuBuild {
     std::string reason;
     std::string help;
-    Actions cure;
+    Changes cure;
     /// A GPU build was installed, so the CPU one cannot be on purpose.
     bool displaced_gpu_build = false;
     /// As in `Load`.

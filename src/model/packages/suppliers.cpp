@@ -1,5 +1,6 @@
 #include "packages/suppliers.hpp"
 
+#include "embedded/module_table.hpp"
 #include "embedded/supplier_table.hpp"
 #include "support/error.hpp"
 
@@ -24,6 +25,10 @@ Strings libraries_in_package(std::string_view package) {
         if (before(after(row, " "), " ") == package) libraries.emplace_back(before(row, " "));
     }
     return libraries;
+}
+
+std::string project_with_module(std::string_view module) {
+    return std::string(before(after(embedded::module_table, fmt::format("\n{} ", module)), "\n"));
 }
 
 }  // namespace imgcheck

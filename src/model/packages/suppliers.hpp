@@ -17,4 +17,7 @@ SystemPackages packages_with(std::string_view soname);
 /// The libraries that Debian's package of this name is known to hold.
 Strings libraries_in_package(std::string_view package);
 
+/// The project on PyPI that holds a well-known top-level module, or nothing.
+std::string project_with_module(std::string_view module);
+
 }  // namespace imgcheck

@@ -29,8 +29,8 @@ Violations empty_driver_on_path(const Diagnosis& diagnosis) {
             violation.library = problem.name;
             violation.help = "delete the file; a build under the NVIDIA runtime leaves empty ones behind";
             violation.problems = {&problem};
-            violation.command = command_for(container, run.program, {{Action::Kind::delete_files, {problem.path}}});
-            violation.candidates = ways_to_drop(container, {.path = problem.path, .route = {Via::environment}});
+            violation.remedies = ways_to_drop(container, {.path = problem.path, .route = {Via::environment}});
+            propose(container, run.program, {{Change::Kind::delete_file, problem.path}}, violation);
         }
     }
     return violations;
@@ -67,9 +67,10 @@ Violations driver_in_system_directory(const Diagnosis& diagnosis) {
         .layer = container.tree.entry(files.front())->layer};
     if (files.size() > 1) violation.notes.push_back("the files are " + listing(files));
     const bool is_packaged = owner && (owner->manager == Manager::dpkg || owner->manager == Manager::rpm);
-    violation.command = command_for(container, {},
-                                    {is_packaged ? Action{Action::Kind::remove_with_system, {owner->name}}
-                                                 : Action{Action::Kind::delete_files, files}});
+    propose(container, Program(),
+            is_packaged ? Changes{{Change::Kind::remove_with_system, owner->name}}
+                        : changes_for(Change::Kind::delete_file, files),
+            violation);
     return {violation};
 }
 

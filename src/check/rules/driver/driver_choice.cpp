@@ -13,7 +13,7 @@ void add_choice(const Container& container, const Run& run, const LoadedObject& 
     violation.library = driver_library(winner.name)->soname;
     violation.subject = dir_name(winner.real_path);
     violation.notes.push_back(winner_note(container, run.resolution, winner));
-    violation.candidates = ways_to_drop(container, winner);
+    violation.remedies = ways_to_drop(container, winner);
     if (winner.route.via == Via::environment) {
         violation.variable = library_path;
         violation.help = fmt::format("take {} off LD_LIBRARY_PATH", dir_name(winner.path));

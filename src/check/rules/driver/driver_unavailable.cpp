@@ -26,8 +26,8 @@ void explain_missing_driver(const Container& container, const Host& host, const 
         violation.help = fmt::format("add {} to LD_LIBRARY_PATH", gke_driver_directory);
         violation.variable = library_path;
         violation.host_fault = "driver off the path";
-        violation.candidates = {{{Edit::Kind::append, library_path, "/usr/local/nvidia/lib"},
-                                 {Edit::Kind::append, library_path, gke_driver_directory}}};
+        violation.remedies = {{{Change::Kind::append, library_path, "/usr/local/nvidia/lib"},
+                               {Change::Kind::append, library_path, gke_driver_directory}}};
     } else if (host.reads_nvidia_variables() &&
                !contains(granted_capabilities(container.environment), library.capability)) {
         violation.variable = "NVIDIA_DRIVER_CAPABILITIES";
@@ -40,7 +40,7 @@ void explain_missing_driver(const Container& container, const Host& host, const 
             add_unique(capabilities, std::string(word));
         }
         violation.help = "list every capability that is needed";
-        violation.candidates = {{{Edit::Kind::set, violation.variable, join(capabilities, ",")}}};
+        violation.remedies = {{{Change::Kind::set, violation.variable, join(capabilities, ",")}}};
     } else {
         violation.notes.push_back(fmt::format("the runtime supplies it only as {}", library.soname));
         violation.help = "rebuild the program against the driver's stub, so that it asks for that name";

@@ -27,7 +27,7 @@ Violations unversioned_stub(const Container& container) {
              .library = "libcuda.so",
              .help = "move the directory to LIBRARY_PATH, which only the linker reads",
              .variable = library_path,
-             .candidates = {{{Edit::Kind::remove, library_path, entry}}}}};
+             .remedies = {{{Change::Kind::remove, library_path, entry}}}}};
     }
     return {};
 }

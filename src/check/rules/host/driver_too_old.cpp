@@ -1,4 +1,5 @@
 #include "cuda/compat.hpp"
+#include "rules/advice.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -71,6 +72,8 @@ Violation old_driver_violation(const Diagnosis& diagnosis, const ProgramNeeds& n
     violation.help = "upgrade the driver" + way_without_upgrade(host, gpu, is_for_ptx);
     violation.host_fault = "driver < " + (shown.major() == host.driver.major() ? shown : shown.first(1)).text();
     if (is_for_ptx) violation.gpu = gpu.name;
+    violation.layer = layer_of(diagnosis.container, program);
+    propose_other_build(diagnosis.container, program, violation);
     const std::optional<CompatDriver> compat = compat_driver_for(diagnosis.container, *needs.run, host);
     if (!compat || compat->version < needed || gpu.brand == "geforce") return violation;
     if (compat->excludes(host.driver)) {

@@ -1,4 +1,5 @@
 #include "cuda/jetson.hpp"
+#include "rules/advice.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -21,12 +22,14 @@ The GH200, GB200, GB300, GB10 and Jetsons come only with an Arm processor, so th
 that needs the libraries which a Jetson's runtime mounts runs only on a Jetson.
 )";
 
-Violation lack_of_code(const ProgramNeeds& needs, const Gpu& gpu) {
+Violation lack_of_code(const Container& container, const ProgramNeeds& needs, const Gpu& gpu) {
     const Program& program = needs.run->program;
     Violation violation = violation_for(
         program, fmt::format("{} has no code for the {}, so {} will fail there", program.title, gpu.title(),
                              program.is_extension() ? "its own kernels" : "every kernel launch"));
     violation.library = needs.core_library;
+    violation.layer = layer_of(container, program);
+    propose_other_build(container, program, violation);
     violation.subject = fmt::format("{} sm_{}", program.directory, gpu.capability);
     if (!needs.code.empty()) {
         const std::size_t others = needs.core_library_count - 1;
@@ -65,6 +68,10 @@ Violation release_misfit(const Container& container, const Program& program, con
     violation.subject = fmt::format("{} sm_{}", program.parts.empty() ? part.path : program.directory, gpu.capability);
     violation.layer = container.tree.layer_of(part.path);
     violation.notes.push_back(fmt::format("the file is {}{}", part.path, container.origin_of(part.path)));
+    if (const Distribution* owner = container.inventory.packages.owner(container.tree.find(part.path));
+        owner && owner->manager == Manager::pip && program.python) {
+        propose(container, program, {{Change::Kind::find_release, owner->name}}, violation);
+    }
     const Version first = first_release_for(part.kind, gpu.capability);
     const bool needs_newer_cuda = part.kind == RangedPart::Kind::cudnn && gpu.capability >= 100;
     violation.help = is_too_old ? fmt::format("use an earlier {}, or a newer GPU", part.name())
@@ -82,8 +89,9 @@ void check_programs_on(const Diagnosis& diagnosis, const Gpu& gpu, Violations& v
             if (verdict.support > Support::partial) continue;
             if (program.description && verdict.support == Support::no) failed.push_back(program.description);
             const RangedPart* part = verdict.part;
-            Violation& violation = violations.emplace_back(
-                part ? release_misfit(diagnosis.container, program, verdict, gpu) : lack_of_code(needs, gpu));
+            Violation& violation =
+                violations.emplace_back(part ? release_misfit(diagnosis.container, program, verdict, gpu)
+                                             : lack_of_code(diagnosis.container, needs, gpu));
             if (is_dispensable(needs, diagnosis.needs)) violation.impact = Impact::hazard;
             violation.gpu = gpu.name;
             violation.host_fault = part ? fmt::format("{} {}", part->name(), part->release.first(2).text())

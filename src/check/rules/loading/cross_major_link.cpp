@@ -35,10 +35,8 @@ Violations check_cross_major_link(const Diagnosis& diagnosis) {
             violation.notes.push_back("made in " + layer);
         }
         violation.help = "remove the links, then use a build for the installed CUDA";
-        if (real_copies.size() == faults.size()) violation.candidates = ways_to_reach(container, real_copies);
-        Actions cure = advise_install(container, faults, violation);
-        if (!cure.empty()) cure.insert(cure.begin(), {Action::Kind::delete_files, links});
-        violation.command = command_for(container, faults.front().run->program, cure);
+        if (real_copies.size() == faults.size()) violation.remedies = ways_to_reach(container, real_copies);
+        advise_install(container, faults, violation, changes_for(Change::Kind::delete_file, links));
     }
     return violations;
 }

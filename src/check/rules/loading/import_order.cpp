@@ -37,7 +37,7 @@ std::optional<Violation> clash_between(const Container& container, const Run& ea
             fmt::format("{} loads {}, and {}", early.program.title, fault.winner->path, fault.shortfall)};
         violation.help =
             fmt::format("import {} before {}, or remove the older copy", late.program.module, early.program.module);
-        violation.candidates = ways_to_reach(container, {{fault.library, fault.copies.front()}});
+        violation.remedies = ways_to_reach(container, {{fault.library, fault.copies.front()}});
         return violation;
     }
     return std::nullopt;

@@ -20,9 +20,9 @@ reads it once, as the process starts.
 )";
 
 /// One choice of files for each place that the first library can come from.
-std::vector<Edits> ways_to_supply(const Container& container, const std::vector<Fault>& faults) {
+Remedies ways_to_supply(const Container& container, const std::vector<Fault>& faults) {
     constexpr std::size_t most_places = 3;
-    std::vector<Edits> ways;
+    Remedies ways;
     for (std::size_t choice = 0; choice < std::min(faults.front().copies.size(), most_places); ++choice) {
         const std::string place = dir_name(faults.front().copies[choice]);
         std::vector<std::pair<std::string, std::string>> files;
@@ -75,10 +75,9 @@ Violations check_library_off_path(const Diagnosis& diagnosis) {
                      : fmt::format("{} would do, but no link has the name `{}`", copy, first.library));
         violation.layer = container.tree.layer_of(copy);
         violation.variable = library_path;
-        violation.candidates = ways_to_supply(container, faults);
+        violation.remedies = ways_to_supply(container, faults);
         violation.help = "no change of the path cures this without harm; move the library to where the program looks";
-        violation.command =
-            command_for(container, faults.front().run->program, advise_install(container, faults, violation));
+        advise_install(container, faults, violation);
     }
     return violations;
 }

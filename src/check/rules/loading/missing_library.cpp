@@ -50,8 +50,7 @@ Violations check_missing_library(const Diagnosis& diagnosis) {
         violation.notes.push_back(searched_note(container, first));
         if (first.requester >= 0) violation.layer = container.tree.layer_of(first.requester_object().real_path);
         note_whereabouts(container, first, violation);
-        violation.command =
-            command_for(container, faults.front().run->program, advise_install(container, faults, violation));
+        advise_install(container, faults, violation);
         if (violation.help.empty()) {
             violation.help = "install the package that supplies it, or copy it from the build stage";
         }

@@ -44,10 +44,10 @@ std::optional<Violation> mix_in_family(const Container& container, const Run& ru
     violation.help = "keep one release of it within reach";
     violation.variable = library_path;
     for (const LoadedObject* object : {odd->first, front}) {
-        append(violation.candidates, ways_to_drop(container, *object));
+        append(violation.remedies, ways_to_drop(container, *object));
     }
     for (const LoadedObject* object : {front, odd->first}) {
-        append(violation.candidates, ways_to_reach(container, {{object->elf->soname, object->path}}));
+        append(violation.remedies, ways_to_reach(container, {{object->elf->soname, object->path}}));
     }
     return violation;
 }

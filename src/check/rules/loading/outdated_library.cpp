@@ -34,7 +34,7 @@ Violations check_outdated_library(const Diagnosis& diagnosis) {
         const Version declared = framework ? framework->lowest_accepted(owner->name) : Version();
         const Version wanted = first.problem ? declared : program.cudnn;
         const std::string bound = wanted ? fmt::format(">={},<{}", wanted.text(), wanted.major() + 1) : "";
-        violation.command = command_for(container, program, {{Action::Kind::upgrade_wheels, {owner->name + bound}}});
+        propose(container, program, {{Change::Kind::upgrade_wheel, owner->name + bound}}, violation);
     }
     return violations;
 }

@@ -35,7 +35,7 @@ Violations check_stale_cache(const Diagnosis& diagnosis) {
                  code_listing(names, 3)),
              .library = names.front(),
              .help = "run ldconfig after adding libraries",
-             .command = "ldconfig"}};
+             .remedies = {Remedy::running("ldconfig")}}};
 }
 
 }  // namespace

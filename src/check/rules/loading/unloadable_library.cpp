@@ -38,13 +38,12 @@ Violations check_unloadable_library(const Diagnosis& diagnosis) {
             violation.help =
                 "use a later release of the package, or clear the flag with patchelf 0.18: glibc 2.41 and later refuse "
                 "it";
-            violation.command =
-                command_for(container, first.run->program,
-                            {{Action::Kind::run, {"patchelf", "--clear-execstack", container.tree.real_path(path)}}});
+            violation.remedies = {
+                Remedy::running("patchelf --clear-execstack " + shell_quote(container.tree.real_path(path)))};
             continue;
         }
         for (const std::string& copy : fitting_copies(container, first.run->program, violation.library)) {
-            append(violation.candidates, ways_to_reach(container, {{violation.library, copy}}));
+            append(violation.remedies, ways_to_reach(container, {{violation.library, copy}}));
         }
     }
     return violations;

@@ -27,10 +27,10 @@ Violations check_wrong_copy(const Diagnosis& diagnosis) {
         violation.notes.push_back(fmt::format("{} should have won{}", better, container.origin_of(better)));
         if (first.winner->route.via == Via::environment) violation.variable = library_path;
         violation.layer = container.tree.layer_of(first.winner->real_path);
-        violation.candidates = ways_to_drop(container, *first.winner);
+        violation.remedies = ways_to_drop(container, *first.winner);
         std::vector<std::pair<std::string, std::string>> files;
         for (const Fault& fault : faults) files.emplace_back(fault.library, fault.copies.front());
-        append(violation.candidates, ways_to_reach(container, files));
+        append(violation.remedies, ways_to_reach(container, files));
         const Distribution* owner = container.inventory.packages.owner(container.tree.find(first.winner->real_path));
         violation.help = fmt::format("remove or upgrade {}", owner ? owner->title() : first.winner->real_path);
     }

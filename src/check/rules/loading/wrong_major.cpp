@@ -54,8 +54,7 @@ Violations check_wrong_major(const Diagnosis& diagnosis) {
         if (first.weight <= Weight::gpu && (installed.empty() || !std::ranges::all_of(installed, is_ruled_out))) {
             violation.help = "use a build of the program for the version that is installed";
         }
-        violation.command =
-            command_for(container, faults.front().run->program, advise_install(container, faults, violation));
+        advise_install(container, faults, violation);
     }
     return violations;
 }

@@ -25,9 +25,11 @@ bool is_meant_for_gpu(const Container& container) {
 /// The newest wheels are built for the newest CUDA, which the host may not run.
 void fit_advice_to_host(const Host& host, Violation& violation) {
     const std::vector<int> majors = host.cuda_majors();
-    if (majors.empty() || majors == Host().cuda_majors() || violation.command.empty()) return;
+    if (majors.empty() || majors == Host().cuda_majors() || violation.command().empty()) return;
     violation.help += fmt::format("; choose a build for CUDA {}, since the host limits that", majors.back());
-    if (majors.back() != Host().cuda_majors().back() && !has(violation.command, "==")) violation.command.clear();
+    if (majors.back() != Host().cuda_majors().back() && !has(violation.command(), "==")) {
+        violation.remedies.back().command.clear();
+    }
 }
 
 Violations check_cpu_build(const Diagnosis& diagnosis) {
@@ -49,7 +51,11 @@ Violations check_cpu_build(const Diagnosis& diagnosis) {
         }
         violation.subject = run.program.directory;
         violation.help = build->help;
-        violation.command = command_for(container, run.program, build->cure);
+        propose_other_build(container, run.program, violation);
+        // Other releases from the same source are CPU builds too.
+        std::erase_if(violation.remedies,
+                      [](const Remedy& one) { return one.changes.front().kind == Change::Kind::find_release; });
+        propose(container, run.program, build->cure, violation);
         container.tree.walk(run.program.directory, [&](const std::string&, const Node& node) {
             violation.layer = std::max(violation.layer, node.elf() ? node.layer : -1);
             return true;

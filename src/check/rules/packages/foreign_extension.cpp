@@ -53,12 +53,16 @@ Violation built_for_another(const Container& container, const std::vector<Fault>
     }
     violation.help =
         fmt::format("install the release that was made for this {0}, or build it against this {0}", base.module);
-    const std::string wanted = framework && owner ? matching_release(*owner, *framework, base) : "";
-    if (wanted.empty()) return violation;
-    violation.command =
-        command_for(container, program,
-                    {{Action::Kind::uninstall_wheels, {owner->name}},
-                     {Action::Kind::install_wheels, {wanted, framework->name + "==" + framework->version}}});
+    if (!framework || !owner) return violation;
+    propose(container, program, {{Change::Kind::find_release, owner->name, framework->name}}, violation);
+    propose(container, program, {{Change::Kind::find_release, framework->name, owner->name}}, violation);
+    if (const std::string wanted = matching_release(*owner, *framework, base); !wanted.empty()) {
+        propose(container, program,
+                {{Change::Kind::uninstall_wheel, owner->name},
+                 {Change::Kind::install_wheel, wanted},
+                 {Change::Kind::install_wheel, framework->name + "==" + framework->version}},
+                violation);
+    }
     return violation;
 }
 

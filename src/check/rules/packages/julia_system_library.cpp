@@ -36,7 +36,7 @@ Violations check_julia_system_library(const Diagnosis& diagnosis) {
              .notes = {winner_note(diagnosis.container, run.resolution, *stranger)},
              .help = "take the toolkit off LD_LIBRARY_PATH",
              .variable = library_path,
-             .candidates = ways_to_drop(diagnosis.container, *stranger)});
+             .remedies = ways_to_drop(diagnosis.container, *stranger)});
     }
     return violations;
 }

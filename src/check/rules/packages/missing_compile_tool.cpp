@@ -14,7 +14,7 @@ elsewhere. Whether a program compiles cannot be seen from its files, so this is 
 given, or the package runs the tool as it is imported, as DeepSpeed does.
 )";
 
-std::vector<Edits> ways_to_point_at(const Container& container, const MissingTool& tool) {
+Remedies ways_to_point_at(const Container& container, const MissingTool& tool) {
     Strings roots;
     for (const std::string& file : container.inventory.catalog.compiler_files) {
         if (!tool.path_in_root.empty() && file.ends_with("/" + tool.path_in_root)) {
@@ -26,11 +26,11 @@ std::vector<Edits> ways_to_point_at(const Container& container, const MissingToo
             add_unique(roots, installation.root);
         }
     }
-    std::vector<Edits> ways;
+    Remedies ways;
     for (const std::string& root : roots) {
-        ways.push_back({{Edit::Kind::set, tool.variable,
+        ways.push_back({{Change::Kind::set, tool.variable,
                          tool.value_prefix.empty() ? root : with_xla_data_directory(container.environment, root)}});
-        if (tool.what == "ptxas") ways.push_back({{Edit::Kind::append, "PATH", root + "/bin"}});
+        if (tool.what == "ptxas") ways.push_back({{Change::Kind::append, "PATH", root + "/bin"}});
     }
     return ways;
 }
@@ -48,7 +48,7 @@ Violations check_missing_compile_tool(const Diagnosis& diagnosis) {
             names.push_back(tool.what);
             suppliers.push_back(tool.suppliers);
             violation.notes.push_back(fmt::format("looked for {} in {}", tool.what, tool.searched));
-            append(violation.candidates, ways_to_point_at(container, tool));
+            append(violation.remedies, ways_to_point_at(container, tool));
         }
         const bool stops_import = std::ranges::any_of(program.missing_tools, &MissingTool::is_needed_to_import);
         violation.message = fmt::format("{} cannot find {}, so {}", program.title, listing(names),
@@ -67,7 +67,7 @@ Violations check_missing_compile_tool(const Diagnosis& diagnosis) {
         if (!container.requires_feature(feature::jit) && !stops_import) violation.impact = Impact::feature;
         violation.subject = program.directory;
         violation.variable = program.missing_tools.front().variable;
-        violation.command = command_for(container, program, advise_install(container, program, suppliers, violation));
+        advise_install(container, program, suppliers, violation);
         if (violation.help.empty()) violation.help = "install " + listing(names);
         violations.push_back(std::move(violation));
     }

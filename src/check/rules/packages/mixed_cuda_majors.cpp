@@ -43,8 +43,8 @@ void check_one_process(const Container& container, const Run& run, Violations& v
             if (copies.empty() || container.tree.real_path(copies.front()) == parent.real_path) continue;
             violation.notes.push_back(
                 fmt::format("{}, though it is built for another CUDA", winner_note(container, run.resolution, parent)));
-            append(violation.candidates, ways_to_drop(container, parent));
-            append(violation.candidates, ways_to_reach(container, {{parent.name, copies.front()}}));
+            append(violation.remedies, ways_to_drop(container, parent));
+            append(violation.remedies, ways_to_reach(container, {{parent.name, copies.front()}}));
         }
         return;
     }
@@ -76,7 +76,7 @@ void check_compiler(const Container& container, const Program& framework, const 
     violation.help = fmt::format("point CUDA_HOME at a toolkit of {}'s major", framework.module);
     for (const Installation& other : installations) {
         if (other.version.major() == framework.cuda.major() && container.tree.exists(other.root + "/bin/nvcc")) {
-            violation.candidates.push_back({{Edit::Kind::set, "CUDA_HOME", other.root}});
+            violation.remedies.push_back({{Change::Kind::set, "CUDA_HOME", other.root}});
         }
     }
 }
@@ -95,7 +95,7 @@ void check_cudnn_front_end(const Container& container, const Program& framework,
     violation.library = other;
     violation.variable = "CUDNN_FRONTEND_CUDART_LIB_NAME";
     violation.help = "name the runtime that it should use";
-    violation.candidates = {{{Edit::Kind::set, violation.variable, soname_in("cudart", framework.cuda)}}};
+    violation.remedies = {{{Change::Kind::set, violation.variable, soname_in("cudart", framework.cuda)}}};
 }
 
 Violations check_mixed_cuda_majors(const Diagnosis& diagnosis) {

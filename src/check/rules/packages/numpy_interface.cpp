@@ -54,7 +54,8 @@ Violations check_numpy_interface(const Diagnosis& diagnosis) {
             }
             violation.evidence.read = {object.path, numpy->root + "/numpy"};
             violation.help = "use a release that was built for NumPy 2, or pin numpy<2";
-            violation.command = command_for(container, program, {{Action::Kind::install_wheels, {"numpy<2"}}});
+            propose(container, program, {{Change::Kind::install_wheel, "numpy<2"}}, violation);
+            if (owner) propose(container, program, {{Change::Kind::find_release, owner->name}}, violation);
         }
     }
     return violations;

@@ -24,9 +24,8 @@ void describe_overwrite(const Container& container, const Program& program, cons
                                           container.origin_of(path)));
     violation.layer = container.tree.layer_of(path);
     violation.help = fmt::format("uninstall {}, then reinstall {}", winner.name, loser.name);
-    violation.command =
-        command_for(container, program,
-                    {{Action::Kind::uninstall_wheels, {winner.name}}, {Action::Kind::restore_wheels, {pinned(loser)}}});
+    propose(container, program,
+            {{Change::Kind::uninstall_wheel, winner.name}, {Change::Kind::restore_wheel, pinned(loser)}}, violation);
 }
 
 Violation deleted_file(const Container& container, const std::vector<Fault>& faults) {
@@ -47,7 +46,7 @@ Violation deleted_file(const Container& container, const std::vector<Fault>& fau
     violation.help = "reinstall " + wheel.name;
     Strings wheels;
     for (const Fault& fault : faults) add_unique(wheels, pinned(*fault.packages.front()));
-    violation.command = command_for(container, faults.front().run->program, {{Action::Kind::restore_wheels, wheels}});
+    propose(container, faults.front().run->program, changes_for(Change::Kind::restore_wheel, wheels), violation);
     return violation;
 }
 

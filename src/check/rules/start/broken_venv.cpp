@@ -39,7 +39,7 @@ Violations check_broken_venv(const Diagnosis& diagnosis) {
         Violation& violation = violations.emplace_back(violation_for(diagnosis.container, *failure, cause));
         violation.variable = "PYTHONHOME";
         violation.help = "unset PYTHONHOME: a virtual environment is chosen by PATH";
-        violation.candidates = {{{Edit::Kind::unset, "PYTHONHOME"}}};
+        violation.remedies = {{{Change::Kind::unset, "PYTHONHOME"}}};
     }
     return violations;
 }

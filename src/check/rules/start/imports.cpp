@@ -80,11 +80,13 @@ void explain_versions(const Container& container, const Python& python, const Di
                                               other->version, is_met ? "meets" : "does not meet"));
         if (!is_met) {
             violation.help = fmt::format("install `{}`", declared->text());
-            violation.command = install_command(container, python, {declared->text()});
+            propose(container, python, {{Change::Kind::install_wheel, declared->text()}}, violation);
         }
     } else if (user) {
         violation.notes.push_back(fmt::format("{} does not require {}", user->name, other->name));
     }
+    propose(container, python, {{Change::Kind::find_release, other->name, user ? user->name : ""}}, violation);
+    if (user) propose(container, python, {{Change::Kind::find_release, user->name}}, violation);
     for (const Distribution* wheel : {user, other}) {
         const std::string layer = wheel ? container.image.describe_layer(wheel->layer) : "";
         if (!layer.empty()) violation.notes.push_back(fmt::format("{} was installed by {}", wheel->title(), layer));

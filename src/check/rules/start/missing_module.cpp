@@ -1,5 +1,6 @@
 #include <set>
 
+#include "packages/suppliers.hpp"
 #include "rules/advice.hpp"
 #include "rules/start/imports.hpp"
 #include "shell/kept_words.hpp"
@@ -39,6 +40,20 @@ void explain_other_build(const Container& container, const Python& python, const
                                  owner ? owner->name : "its package", python.executable);
 }
 
+/// The project that holds a module, by the table or by what an installed package asks for, perhaps only in an extra.
+/// Never by the module's name alone, since anyone may own a project of that name.
+std::string project_with(const Container& container, const Python& python, const std::string& module) {
+    if (std::string known = project_with_module(module); !known.empty()) return known;
+    const std::string name = project_name(module);
+    const bool is_asked_for = std::ranges::any_of(container.inventory.packages.all(), [&](const Distribution& one) {
+        return contains(python.search_path, one.root) &&
+               std::ranges::any_of(one.requirements, [&](const Requirement& wanted) {
+                   return wanted.name == name && wanted.location.empty();
+               });
+    });
+    return is_asked_for ? name : "";
+}
+
 void explain_absence(const Container& container, const PythonCommand& command, const Distribution* user,
                      const std::string& name, Violation& violation) {
     const Python& python = command.python;
@@ -65,8 +80,12 @@ void explain_absence(const Container& container, const PythonCommand& command, c
         if (!holds_module(container.tree, directory, name)) continue;
         violation.notes.push_back(fmt::format("it is in {}, which is not on sys.path", directory));
         violation.help = fmt::format("add {} to PYTHONPATH", directory);
-        violation.candidates.push_back({{Edit::Kind::append, "PYTHONPATH", directory}});
+        violation.remedies.push_back({{Change::Kind::append, "PYTHONPATH", directory}});
         return;
+    }
+    if (const std::string project = project_with(container, python, name); !project.empty()) {
+        violation.help = fmt::format("install {} for {}", project, python.executable);
+        propose(container, python, {{Change::Kind::find_release, project, user ? user->name : ""}}, violation);
     }
     std::set<std::string> roots;
     for (const Distribution& package : container.inventory.packages.all()) {
@@ -85,8 +104,8 @@ void explain_deletion(const Container& container, const Python& python, const Mi
     violation.package = module.wheel->name;
     violation.notes.push_back(fmt::format("its RECORD lists {}", module.recorded_path));
     violation.help = fmt::format("keep that file in the image, or install {} again", module.wheel->name);
-    violation.command = install_command(container, python, {module.wheel->name + "==" + module.wheel->version},
-                                        Action::Kind::restore_wheels);
+    propose(container, python, {{Change::Kind::restore_wheel, module.wheel->name + "==" + module.wheel->version}},
+            violation);
 }
 
 Violation missing_module_violation(const Container& container, const PythonCommand& command,

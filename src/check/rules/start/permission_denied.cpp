@@ -26,7 +26,8 @@ void advise_access(const FileTree& tree, const std::string& denied, Violation& v
         return;
     }
     violation.help = "give the user access, or copy it with `COPY --chown`";
-    violation.command = fmt::format("chmod {}a+rX {}", tree.is_directory(denied) ? "-R " : "", shell_quote(denied));
+    violation.remedies = {
+        Remedy::running(fmt::format("chmod {}a+rX {}", tree.is_directory(denied) ? "-R " : "", shell_quote(denied)))};
 }
 
 const Identity& user_of(const Start& start, const Program& program) {

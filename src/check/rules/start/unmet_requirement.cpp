@@ -1,6 +1,7 @@
 #include <set>
 
 #include "packages/python_version.hpp"
+#include "rules/advice.hpp"
 #include "rules/start/imports.hpp"
 
 namespace imgcheck {
@@ -40,6 +41,8 @@ public:
             .chain = join(command_.imports->route(importer), " → ") + " → " + module,
             .help = fmt::format("install `{}`", declared->text()),
             .layer = (other ? other : wheel)->layer};
+        propose(container_, command_.python, {{Change::Kind::install_wheel, declared->text()}}, violation);
+        violation.remedies.back().command.clear();
         violations.push_back(std::move(violation));
     }
 

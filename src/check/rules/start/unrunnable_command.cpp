@@ -16,10 +16,10 @@ order mark. `*.sh text eol=lf` in .gitattributes keeps Git from converting it.
 
 Violation violation_for_unrunnable(const Container& container, const StartFailure& failure) {
     const std::string& path = failure.path;
-    const auto worded = [&](const std::string& cause, std::string help, std::string command = {}) {
+    const auto worded = [&](const std::string& cause, std::string help, const std::string& command = {}) {
         Violation violation = violation_for(container, failure, cause);
         violation.help = std::move(help);
-        violation.command = std::move(command);
+        if (!command.empty()) violation.remedies = {Remedy::running(command)};
         return violation;
     };
     switch (failure.kind) {

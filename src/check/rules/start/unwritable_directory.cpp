@@ -128,7 +128,7 @@ std::optional<Violation> check_cache(const Container& container, const CacheUse&
             fmt::format("{} names {} after the user, and {} has no name in /etc/passwd, so it fails", use.owner.title,
                         cache.what, user.name));
         violation.help = fmt::format("set {} to any name", cache.variable);
-        violation.candidates = {{{Edit::Kind::set, cache.variable, "user"}}};
+        violation.remedies = {{{Change::Kind::set, cache.variable, "user"}}};
         return violation;
     }
     const Strings places = places_of(use);
@@ -157,8 +157,8 @@ std::optional<Violation> check_cache(const Container& container, const CacheUse&
     }
     for (const std::string& folder : folders) {
         if (!container.tree.is_directory(folder) || !reason_not_writable(container, folder, user).empty()) continue;
-        violation.candidates.push_back({{Edit::Kind::set, cache.variable,
-                                         cache.variable == "TMPDIR" ? folder : join_path(folder, use.owner.name)}});
+        violation.remedies.push_back({{Change::Kind::set, cache.variable,
+                                       cache.variable == "TMPDIR" ? folder : join_path(folder, use.owner.name)}});
     }
     return violation;
 }

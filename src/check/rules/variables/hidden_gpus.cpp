@@ -40,7 +40,7 @@ Violations check_hidden_gpus(const Diagnosis& diagnosis) {
          .message = fmt::format("{} is {}, which hides every GPU", name, value.empty() ? "empty" : "`" + value + "`"),
          .help = "remove the variable; pass `--gpu none` if the image is meant to run without a GPU",
          .variable = name,
-         .candidates = {{{Edit::Kind::unset, name}}}}};
+         .remedies = {{{Change::Kind::unset, name}}}}};
 }
 
 }  // namespace

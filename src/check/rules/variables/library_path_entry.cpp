@@ -41,18 +41,17 @@ Violations check_library_path_entry(const Diagnosis& diagnosis) {
     for (const std::string& entry : container.start.environment.entries(library_path)) {
         const auto [defect, meant] = entry_defect(container, entry);
         if (defect.empty()) continue;
-        const Edit removal{Edit::Kind::remove, library_path, entry};
+        const Change removal{Change::Kind::remove, library_path, entry};
         Violation violation{.impact = Impact::hazard,
                             .message = "LD_LIBRARY_PATH has " + defect,
                             .subject = entry,
                             .help = meant.empty() ? "remove the entry" : "name the directory " + meant,
                             .variable = library_path,
-                            .candidates = {{removal}}};
+                            .remedies = {{removal}}};
         // A relative entry may be in use; one that does nothing can simply go.
         if (!meant.empty()) {
-            violation.candidates.insert(
-                entry.starts_with('/') ? violation.candidates.end() : violation.candidates.begin(),
-                {removal, {Edit::Kind::append, library_path, meant}});
+            violation.remedies.insert(entry.starts_with('/') ? violation.remedies.end() : violation.remedies.begin(),
+                                      {removal, {Change::Kind::append, library_path, meant}});
         }
         violations.push_back(std::move(violation));
     }

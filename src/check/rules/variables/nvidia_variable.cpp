@@ -34,7 +34,7 @@ void check_capabilities(const Environment& environment, Violations& violations) 
                           .subject = name,
                           .help = "separate these with commas: " + join(known, ", "),
                           .variable = name,
-                          .candidates = {{{Edit::Kind::set, name, join(kept, ",")}}}});
+                          .remedies = {{{Change::Kind::set, name, join(kept, ",")}}}});
 }
 
 void check_variable_names(const Environment& environment, Violations& violations) {
@@ -96,7 +96,7 @@ Violations check_nvidia_variable(const Diagnosis& diagnosis) {
              .subject = devices,
              .help = "set it to all, or leave it out",
              .variable = devices,
-             .candidates = {{{Edit::Kind::set, devices, "all"}}}});
+             .remedies = {{{Change::Kind::set, devices, "all"}}}});
     }
     return violations;
 }

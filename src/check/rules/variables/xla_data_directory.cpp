@@ -36,8 +36,8 @@ Violations check_xla_data_directory(const Diagnosis& diagnosis) {
         .variable = "XLA_FLAGS"};
     for (const std::string& file : container.inventory.catalog.compiler_files) {
         if (!file.ends_with(libdevice)) continue;
-        violation.candidates.push_back(
-            {{Edit::Kind::set, "XLA_FLAGS",
+        violation.remedies.push_back(
+            {{Change::Kind::set, "XLA_FLAGS",
               with_xla_data_directory(container.environment, file.substr(0, file.size() - libdevice.size()))}});
     }
     return {violation};

@@ -93,8 +93,8 @@ std::vector<Program> find_jax(const SitePackages& site, const Description& descr
     Program jax = site.new_program(description, before(release, "+"), dir_name(jaxlib) + "/jax");
     jax.cuda = build.cuda;
     const auto reinstall = [&] {
-        return Actions{{Action::Kind::install_wheels,
-                        {fmt::format("jax[cuda{}]=={}", build.cuda ? build.cuda.major() : 12, before(release, "+"))}}};
+        return Changes{{Change::Kind::install_wheel,
+                        fmt::format("jax[cuda{}]=={}", build.cuda ? build.cuda.major() : 12, before(release, "+"))}};
     };
     if (build.compiler.empty()) {
         jax.cpu_build = {"has no CUDA plugin", "install JAX with its CUDA extra", reinstall()};

@@ -32,7 +32,7 @@ void add_artifact_loads(const Strings& runtimes, Program& julia, const FileTree&
     julia.conditions.push_back({Condition::Kind::if_described, "CUDA.jl opens its libraries in this order"});
 }
 
-const Action fetch_runtime{Action::Kind::run, {"julia", "-e", "using CUDA; CUDA.precompile_runtime()"}};
+const Change fetch_runtime{Change::Kind::run, "julia -e 'using CUDA; CUDA.precompile_runtime()'"};
 
 /// Where CUDA_Runtime_Discovery looks. A variable that names a directory shuts out the usual places.
 Strings local_toolkit_roots(const StartedImage& started) {
@@ -125,8 +125,7 @@ std::vector<Program> find_julia(const StartedImage& started) {
             julia.cpu_build = {
                 "was precompiled with no driver and no version preference, so it has no CUDA runtime",
                 "choose the runtime before precompiling",
-                {{Action::Kind::run, {"julia", "-e", R"(using CUDA; CUDA.set_runtime_version!(v"12.8"))"}},
-                 fetch_runtime},
+                {{Change::Kind::run, R"(julia -e 'using CUDA; CUDA.set_runtime_version!(v"12.8")')"}, fetch_runtime},
                 true};
         } else if (julia.cuda) {
             julia.cpu_build = {

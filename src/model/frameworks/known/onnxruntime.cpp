@@ -15,8 +15,9 @@ std::optional<CpuBuild> onnxruntime_cpu_build(const SitePackages& site, const st
     const std::string wanted = gpu ? "onnxruntime-gpu==" + gpu->version : "onnxruntime-gpu";
     return CpuBuild{is_overwritten ? "is the CPU wheel, which wrote over onnxruntime-gpu's files" : "is a CPU build",
                     "the CPU and GPU wheels share their files: remove both, then install only onnxruntime-gpu",
-                    {{Action::Kind::uninstall_wheels, {"onnxruntime", "onnxruntime-gpu"}},
-                     {Action::Kind::install_wheels, {wanted}}},
+                    {{Change::Kind::uninstall_wheel, "onnxruntime"},
+                     {Change::Kind::uninstall_wheel, "onnxruntime-gpu"},
+                     {Change::Kind::install_wheel, wanted}},
                     gpu != nullptr};
 }
 

@@ -54,8 +54,9 @@ std::vector<Program> find_tensorflow(const SitePackages& site, const Description
         const bool is_displaced = site.package("tensorflow-cpu") && site.package("tensorflow");
         program.cpu_build = {is_displaced ? "is tensorflow-cpu, which wrote over the GPU build" : "is a CPU build",
                              "remove tensorflow-cpu, and install tensorflow[and-cuda]",
-                             {{Action::Kind::uninstall_wheels, {"tensorflow-cpu", "tensorflow"}},
-                              {Action::Kind::install_wheels, {"tensorflow[and-cuda]"}}},
+                             {{Change::Kind::uninstall_wheel, "tensorflow-cpu"},
+                              {Change::Kind::uninstall_wheel, "tensorflow"},
+                              {Change::Kind::install_wheel, "tensorflow[and-cuda]"}},
                              is_displaced};
         if (site.is_arm()) {
             program.cpu_build = {"is a CPU build",

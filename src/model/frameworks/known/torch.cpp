@@ -66,8 +66,8 @@ CpuBuild torch_cpu_build(const SitePackages& site) {
             is_conda
                 ? "conda picks the CPU build when it sees no driver: set CONDA_OVERRIDE_CUDA and ask for pytorch-gpu"
                 : of_pip,
-        .cure = {is_conda ? Action{Action::Kind::install_gpu_build_with_conda, {"pytorch-gpu"}}
-                          : Action{Action::Kind::reinstall_wheels, {"torch"}}},
+        .cure = {is_conda ? Change{Change::Kind::install_gpu_build_with_conda, "pytorch-gpu"}
+                          : Change{Change::Kind::reinstall_wheel, "torch"}},
         .displaced_gpu_build = was_replaced};
 }
 
