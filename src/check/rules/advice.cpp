@@ -40,12 +40,26 @@ std::string conda_prefix_of(const Container& container, const Program& program) 
     return owner && owner->manager == Manager::conda ? owner->root : "";
 }
 
+/// The program's own, or else the major that the names of its other libraries show.
+Version cuda_wanted_by(const Run& run) {
+    if (run.program.cuda) return run.program.cuda;
+    Strings names;
+    for (const Problem& problem : run.resolution.problems) names.push_back(problem.name);
+    for (const LoadedObject& object : run.resolution.objects) names.push_back(object.name);
+    for (const std::string& name : names) {
+        if (const std::vector<int> majors = cuda_majors_of(base_name(name)); majors.size() == 1)
+            return Version{majors.front()};
+    }
+    return {};
+}
+
 /// The CUDA release to complete: the program's own, or the installed one of its major.
-Version release_to_complete(const Container& container, const Program& program) {
-    if (program.cuda.size() > 1 && program.cuda.major() < 12) return program.cuda;
-    Version major = program.cuda;
+Version release_to_complete(const Container& container, const Run& run) {
+    const Version cuda = cuda_wanted_by(run);
+    if (cuda.size() > 1 && cuda.major() < 12) return cuda;
+    Version major = cuda;
     for (const Installation& installation : container.inventory.installations()) {
-        const bool fits = !program.cuda || installation.version.major() == program.cuda.major();
+        const bool fits = !cuda || installation.version.major() == cuda.major();
         if (fits && installation.version.size() > 1) return installation.version;
         if (!major) major = installation.version;
     }
@@ -53,11 +67,6 @@ Version release_to_complete(const Container& container, const Program& program) 
 }
 
 bool has_apt(const Container& container) { return container.tree.exists("/var/lib/dpkg/status"); }
-
-std::string apt_install_command(const std::string& names) {
-    return fmt::format("apt-get update && apt-get install -y --no-install-recommends {} && rm -rf /var/lib/apt/lists/*",
-                       names);
-}
 
 std::string command_on_path(const Container& container, std::string_view name) {
     return container.tree.which(name, container.environment.entries("PATH"));
@@ -209,6 +218,11 @@ Changes wheels_before_system(const std::vector<Suppliers>& suppliers) {
 
 }  // namespace
 
+std::string apt_install_command(const std::string& names) {
+    return fmt::format("apt-get update && apt-get install -y --no-install-recommends {} && rm -rf /var/lib/apt/lists/*",
+                       names);
+}
+
 void propose(const Container& container, const Program& program, const Changes& changes, Violation& violation) {
     if (changes.empty()) return;
     Remedy& remedy = violation.remedies.emplace_back(changes);
@@ -288,7 +302,7 @@ void advise_install(const Container& container, const std::vector<Fault>& faults
         if (!is_cuda_library(fault.library) && !has(fault.library, "/"))
             add_unique(searches, {Change::Kind::find_system_package, fault.library});
         if (component_of(fault.library)) {
-            suppliers.push_back(suppliers_of(fault.library, release_to_complete(container, program)));
+            suppliers.push_back(suppliers_of(fault.library, release_to_complete(container, *fault.run)));
         } else if (const SystemPackages found = packages_with(base_name(fault.library)); !found.apt.empty()) {
             suppliers.push_back({.apt = found.apt, .conda = found.conda, .dnf = found.dnf});
         }

@@ -5,6 +5,9 @@
 // Remedies that take a build, worded for the installers that the image has.
 namespace imgcheck {
 
+/// With fresh lists, which it removes again.
+std::string apt_install_command(const std::string& names);
+
 /// Adds a remedy to the violation, unless there are no changes.
 void propose(const Container& container, const Program& program, const Changes& changes, Violation& violation);
 void propose(const Container& container, const Python& python, const Changes& changes, Violation& violation);
