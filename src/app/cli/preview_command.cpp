@@ -22,7 +22,7 @@ std::vector<ImageReport> image_reports(const Arguments& arguments, ScanOptions s
     if (arguments.has("deployment")) {
         containers = containers_for(scan.dockerfile.path, read_deployment(arguments.all("deployment")));
     }
-    Image built = assemble_image(scan, preview_from(arguments, context));
+    Image built = preview_build(scan, preview_from(arguments, context)).image;
     if (containers.empty()) return {report_on_assembled(std::move(built), scan)};
     std::vector<ImageReport> reports;
     for (const DeployedContainer& container : containers) {

@@ -27,6 +27,11 @@ struct DebianAnswer {
 /// against the hashes of the archive's lists, whose signature is not checked.
 DebianAnswer resolve_debs(const DebianRequest& request, PackageStore& store);
 
+/// The packages that put these libraries where the loader looks, by the Contents files of the sources. A library that
+/// none holds is left out.
+Strings packages_holding(const Strings& libraries, const Strings& sources, const std::string& architecture,
+                         Fetcher& fetcher);
+
 /// As dpkg orders versions.
 std::weak_ordering compare_debian_versions(std::string_view a, std::string_view b);
 

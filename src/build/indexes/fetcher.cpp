@@ -153,4 +153,9 @@ Fetcher::Download Fetcher::open(const std::string& url, const std::string& index
     return {std::move(body), std::move(last)};
 }
 
+void fail_within(std::string_view place, const Error& cause) {
+    if (dynamic_cast<const NetworkError*>(&cause)) throw NetworkError(fmt::format("{}: {}", place, cause.what()));
+    fail("{}: {}", place, cause.what());
+}
+
 }  // namespace imgcheck

@@ -6,6 +6,9 @@
 
 namespace imgcheck {
 
+/// Fails with the cause after `place`. A failure of the network stays one, since no change of the build cures it.
+[[noreturn]] void fail_within(std::string_view place, const Error& cause);
+
 /// Downloads from package indexes, with credentials as pip sends them. Threads may share one.
 class Fetcher {
 public:

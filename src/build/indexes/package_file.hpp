@@ -33,6 +33,8 @@ struct PackageFile {
     bool is_condas = false;
     /// Set once it has been read. Its paths are those in the archive, or for a source those in its wheel.
     SharedFacts facts;
+    /// As ISO 8601 has it, if the index says.
+    std::string uploaded;
 
     /// Takes the name and the version from the end of a wheel's or source archive's URL or path.
     static PackageFile at(const std::string& location);

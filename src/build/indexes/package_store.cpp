@@ -110,7 +110,7 @@ void PackageStore::load(PackageFile& file) {
         if (!file.facts) stream(file);
         remember(identity, {file}, lasts);
     } catch (const Error& error) {
-        fail("{}: {}", file.file_name, error.what());
+        fail_within(file.file_name, error);
     }
 }
 

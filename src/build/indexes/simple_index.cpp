@@ -52,6 +52,7 @@ PackageFiles files_on_page(Fetcher& fetcher, const std::string& url) {
             if (!item["hashes"]["sha256"].text().empty()) file.digest = "sha256:" + item["hashes"]["sha256"].text();
             file.size = static_cast<std::uint64_t>(item["size"].number());
             file.requires_python = item["requires-python"].text();
+            file.uploaded = item["upload-time"].text();
             file.is_yanked = item["yanked"].flag() || item["yanked"].is_string();
         }
     } else {
@@ -61,6 +62,7 @@ PackageFiles files_on_page(Fetcher& fetcher, const std::string& url) {
             const std::string_view tag = up_to_end_of_tag(std::string_view(text).substr(at, 8192));
             PackageFile& file = files.emplace_back(linked_file(page.url, attribute_of(tag, "href").value_or("")));
             file.requires_python = attribute_of(tag, "data-requires-python").value_or("");
+            file.uploaded = attribute_of(tag, "data-upload-time").value_or("");
             file.is_yanked = attribute_of(tag, "data-yanked").has_value();
         }
     }

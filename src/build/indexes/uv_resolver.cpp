@@ -86,6 +86,10 @@ PackageFiles ask_uv(const WheelRequest& request, PackageStore& store) {
            {"--python-version", request.platform.full_python(), "--python-platform", platform_for_uv(request.platform),
             "--index-strategy", request.stops_at_first_index ? "first-index" : "unsafe-best-match"});
     if (request.indexes.empty()) command.arguments.emplace_back("--no-index");
+    if (!request.uploaded_before.empty()) {
+        command.arguments.push_back("--exclude-newer=" + replace_all(request.uploaded_before, "24:00:00", "23:59:59") +
+                                    "Z");
+    }
     if (request.allows_prereleases) command.arguments.emplace_back("--prerelease=allow");
     if (!request.follows_dependencies) command.arguments.emplace_back("--no-deps");
     const TemporaryDirectory folder;

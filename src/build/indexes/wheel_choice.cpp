@@ -17,7 +17,10 @@ PackageFiles files_of_project(const Requirement& wanted, const WheelRequest& req
         append(files, listed);
         if (request.stops_at_first_index && !listed.empty()) break;
     }
-    std::erase_if(files, [&](const PackageFile& file) { return file.name != wanted.name; });
+    std::erase_if(files, [&](const PackageFile& file) {
+        const bool is_too_late = !request.uploaded_before.empty() && file.uploaded >= request.uploaded_before;
+        return file.name != wanted.name || is_too_late;
+    });
     return files;
 }
 
@@ -104,6 +107,23 @@ PackageFile find_file(const Requirement& wanted, const WheelRequest& request, Fe
     return *best_of_release(files, platform);
 }
 
+PackageFiles releases_of(const Requirement& wanted, const WheelRequest& request, Fetcher& fetcher) {
+    std::map<PythonVersion, PackageFiles> by_version;
+    for (PackageFile& file : files_of_project(wanted, request, fetcher)) {
+        const std::optional<PythonVersion> version = PythonVersion::parse(file.version);
+        if (version && !version->is_prerelease() && !file.is_yanked && file.is_wheel() &&
+            specifier_accepts(wanted.specifier, file.version) &&
+            specifier_accepts(python_range(file, request), request.platform.full_python())) {
+            by_version[*version].push_back(std::move(file));
+        }
+    }
+    PackageFiles releases;
+    for (const auto& [version, files] : by_version) {
+        if (const PackageFile* best = best_of_release(files, request.platform)) releases.push_back(*best);
+    }
+    return releases;
+}
+
 PackageFile choose_file(const Requirement& wanted, const WheelRequest& request, PackageStore& store) {
     const auto is_its = [&](const PackageFile& file) { return file.name == wanted.name; };
     const bool may_be_local = !wanted.location.empty() || std::ranges::any_of(request.local_files, is_its);
@@ -125,6 +145,7 @@ std::string sources_of(const WheelRequest& request) {
     std::string text = fmt::format("{} {} {} {} {} {}", request.ignores_python_cap, request.platform.text(),
                                    request.platform.full_python(), request.allows_prereleases,
                                    request.stops_at_first_index, join(request.no_binary, ","));
+    text += request.uploaded_before;
     for (const Strings* urls : {&request.indexes, &request.link_pages}) {
         for (const std::string& url : *urls) text += " " + without_credentials(url);
     }

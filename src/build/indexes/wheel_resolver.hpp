@@ -30,6 +30,8 @@ struct WheelRequest {
     std::map<std::string, InstalledWheel> installed;
     /// Patterns for the projects that are built from source even if they have a wheel.
     Strings no_binary;
+    /// If it is not empty, only files count whose time of upload sorts before it.
+    std::string uploaded_before;
     bool follows_dependencies = true;
     /// What is asked for by name is not taken from `installed`.
     bool upgrades = false;
@@ -49,6 +51,8 @@ PackageFiles resolve_wheels(const WheelRequest& request, PackageStore& store);
 PackageFile choose_file(const Requirement& wanted, const WheelRequest& request, PackageStore& store);
 /// The same without reading it.
 PackageFile find_file(const Requirement& wanted, const WheelRequest& request, Fetcher& fetcher);
+/// The best wheel of each release that the installer could take, oldest first.
+PackageFiles releases_of(const Requirement& wanted, const WheelRequest& request, Fetcher& fetcher);
 /// The best wheel among those of one release, or else its source archive, or null.
 const PackageFile* best_of_release(const PackageFiles& files, const WheelPlatform& platform);
 

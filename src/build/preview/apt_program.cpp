@@ -15,20 +15,6 @@ namespace {
 
 constexpr const char* dpkg_status = "/var/lib/dpkg/status";
 
-Strings apt_sources(const StageFiles& files) {
-    Strings paths = files.tree.glob("/etc/apt/sources.list");
-    append(paths, files.tree.glob("/etc/apt/sources.list.d/*.list"));
-    append(paths, files.tree.glob("/etc/apt/sources.list.d/*.sources"));
-    Strings sources;
-    for (const std::string& path : paths) {
-        for (const std::string& source :
-             apt_sources_in(files.read(path).value_or(std::string(files.tree.text(path))))) {
-            add_unique(sources, source);
-        }
-    }
-    return sources;
-}
-
 std::map<std::string, std::string> installed_debs(const FileTree& tree) {
     std::map<std::string, std::string> versions;
     for (const std::string_view line : lines(tree.text(dpkg_status))) {
@@ -142,6 +128,20 @@ void remove_debs(BuildStep& step, const Strings& patterns) {
 }
 
 }  // namespace
+
+Strings apt_sources(const StageFiles& files) {
+    Strings paths = files.tree.glob("/etc/apt/sources.list");
+    append(paths, files.tree.glob("/etc/apt/sources.list.d/*.list"));
+    append(paths, files.tree.glob("/etc/apt/sources.list.d/*.sources"));
+    Strings sources;
+    for (const std::string& path : paths) {
+        for (const std::string& source :
+             apt_sources_in(files.read(path).value_or(std::string(files.tree.text(path))))) {
+            add_unique(sources, source);
+        }
+    }
+    return sources;
+}
 
 bool run_package_manager(BuildStep& step, const StepCall& call) {
     const bool is_apt = call.name == "apt" || call.name == "apt-get";

@@ -57,8 +57,17 @@ Assembler::Assembler(const Build& build, const PreviewOptions& options, const So
       source_(source),
       store_(source),
       blank_(*source.keep),
-      context_(options.context, dockerfile, blank_) {
+      context_(options.context, dockerfile, blank_, options.replaced_files) {
     for (const std::string& index : options.indexes) store_.fetcher.add_credentials(index);
+}
+
+PreviewedBuild Assembler::target() {
+    const BuiltStage& built = stage(build_.target_index());
+    StageFiles files = blank_;
+    files.tree = built.image.tree;
+    const Environment::Variables& inherited = built.base_environment.variables();
+    return {
+        built.image, {lookup_in({inherited.begin(), inherited.end()}), built.base_user}, installs_, apt_sources(files)};
 }
 
 const BuiltStage& Assembler::image(const std::string& name, const std::string& platform) {
@@ -76,6 +85,7 @@ const BuiltStage& Assembler::image(const std::string& name, const std::string& p
     if (base.image.shell.empty()) base.image.shell = {"/bin/sh", "-c"};
     if (!base.image.environment.is_set("PATH")) base.image.environment.set("PATH", usual_path);
     base.base_environment = base.image.environment;
+    base.base_user = base.image.user;
     return images_[key] = std::move(base);
 }
 
@@ -96,6 +106,7 @@ void Assembler::add_step(BuiltStage& built, const Instruction& instruction, cons
                    built.image.architecture,
                    options_.indexes,
                    built.image.unknowns,
+                   installs_,
                    line,
                    static_cast<int>(built.image.layers.size())};
     try {
@@ -106,7 +117,7 @@ void Assembler::add_step(BuiltStage& built, const Instruction& instruction, cons
         step.note(error.what());
     } catch (const Error& error) {
         if (std::string_view(error.what()).starts_with("line ")) throw;
-        fail("line {}: {}", line, error.what());
+        fail_within(fmt::format("line {}", line), error);
     }
     const LayerFacts layer = files.changes_since(built.image.tree);
     if (layer.entries.empty() && !is_one_of(instruction.keyword, {"RUN", "COPY", "ADD"})) return;

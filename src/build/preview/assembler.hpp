@@ -11,6 +11,7 @@ struct BuiltStage {
     Image image;
     /// Of the image at the bottom of its ancestors.
     Environment base_environment;
+    std::string base_user;
 };
 
 /// Assembles the trees that a build would make. A stage is assembled when something needs it.
@@ -19,7 +20,7 @@ public:
     Assembler(const Build& build, const PreviewOptions& options, const SourceOptions& source,
               const std::string& dockerfile);
 
-    const BuiltStage& stage(std::size_t index);
+    PreviewedBuild target();
 
 private:
     /// The instruction that is being followed.
@@ -34,6 +35,7 @@ private:
     };
 
     // assembler.cpp
+    const BuiltStage& stage(std::size_t index);
     const BuiltStage& image(const std::string& name, const std::string& platform);
     /// What `--from` names.
     const BuiltStage& source_named(const std::string& name, std::size_t position);
@@ -61,6 +63,7 @@ private:
     BuildContext context_;
     std::map<std::size_t, BuiltStage> stages_;
     std::map<std::string, BuiltStage> images_;
+    InstallCalls installs_;
 };
 
 }  // namespace imgcheck

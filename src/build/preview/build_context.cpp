@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "dockerfile/parser.hpp"
 #include "layer/directory_reader.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
@@ -15,8 +16,9 @@ bool names_path(std::span<const std::string> pattern, std::span<const std::strin
     return matches(pattern.front(), path.front()) && names_path(pattern.subspan(1), path.subspan(1));
 }
 
-BuildContext::BuildContext(const std::string& directory, const std::string& dockerfile, StageFiles blank)
-    : directory_(canonical_path(directory)), files_(std::move(blank)) {
+BuildContext::BuildContext(const std::string& directory, const std::string& dockerfile, StageFiles blank,
+                           std::map<std::string, std::string> replaced)
+    : directory_(canonical_path(directory)), files_(std::move(blank)), replaced_(std::move(replaced)) {
     if (!is_directory(directory)) fail("the build context {} is not a directory", directory);
     const Strings places{dockerfile + ".dockerignore", directory + "/.containerignore", directory + "/.dockerignore"};
     const std::string* place = find_first(places, path_exists);
@@ -59,7 +61,11 @@ void BuildContext::read(const std::string& path, std::vector<LayerEntry>& entrie
     } else if (fs::is_regular_file(status) && !is_left_out) {
         const File file = File::open(host_path);
         entry.size = file.size();
-        entry.body = files_.with_origin(read_body_of(file, entry, files_.keep()), {host_path});
+        FileOrigin origin{host_path};
+        if (const auto text = replaced_.find(host_path); text != replaced_.end()) {
+            origin.text = text->second.substr(text->second.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+        }
+        entry.body = files_.with_origin(read_body_of(file, entry, files_.keep()), std::move(origin));
         entries.push_back(std::move(entry));
     }
 }

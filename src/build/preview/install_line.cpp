@@ -26,10 +26,17 @@ namespace {
 
 /// Options that would give other files than those that the preview chooses.
 constexpr std::string_view unfollowed_options =
-    "--root --override --overrides --platform --python-version --python-platform --exclude-newer --resolution "
-    "--dry-run --uploaded-prior-to --excludes --no-extra --script --config-file";
+    "--root --override --overrides --platform --python-version --python-platform --resolution "
+    "--dry-run --excludes --no-extra --script --config-file";
 
 bool is_on(const std::string& value) { return !is_one_of(lowercase(value), {"0", "false", "no", "off"}); }
+
+/// As text that sorts among the index's times. uv takes in the day that it is given, and pip leaves it out.
+std::string limit_of_upload(const std::string& option, const std::string& value) {
+    if (!matches("[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*", value)) give_up("which day {} stands for", option);
+    if (value.size() > 10) return value.substr(0, 19);
+    return value + (option == "--exclude-newer" ? "T24:00:00" : "T00:00:00");
+}
 
 /// pip replaces `${NAME}` where the variable is set.
 std::string with_variables(std::string line, const Environment& environment) {
@@ -76,6 +83,8 @@ InstallLine::InstallLine(BuildStep& step, const StepCall& call, PythonSite& site
       default_index_(step.indexes.front()),
       extra_indexes_(words_after(step.indexes, 1)) {
     request_.platform = site.platform();
+    record_.source =
+        call.name == "poetry" ? InstallCall::Source::poetry_project : InstallCall::Source::conda_environment;
     request_.stops_at_first_index = request_.ignores_python_cap = is_uv_;
     const std::string netrc =
         call.environment.is_set("NETRC") ? call.environment.get("NETRC") : call.home() + "/.netrc";
@@ -83,9 +92,10 @@ InstallLine::InstallLine(BuildStep& step, const StepCall& call, PythonSite& site
     if (call.name == "poetry") return;
     is_uv_ ? read_uv_settings(project.empty() ? call.directory : project) : read_pip_settings();
     const std::string prefix = is_uv_ ? "UV_" : "PIP_";
-    for (const std::string& option : words(
-             "index-url extra-index-url default-index index find-links no-index trusted-host "
-             "pre constraint user target prefix index-strategy torch-backend override no-deps break-system-packages")) {
+    for (const std::string& option :
+         words("index-url extra-index-url default-index index find-links no-index trusted-host "
+               "pre constraint user target prefix index-strategy torch-backend override no-deps break-system-packages "
+               "exclude-newer uploaded-prior-to")) {
         for (const std::string& value :
              words(call.environment.get(prefix + uppercase(replace_all(option, "-", "_"))))) {
             add_option("--" + option, value, call.directory);
@@ -125,7 +135,7 @@ void InstallLine::read_uv_settings(const std::string& project) {
         add_index(named, index["default"].flag());
         if (index["explicit"].flag()) extra_indexes_.resize(count);
     }
-    for (const char* key : {"index-url", "extra-index-url", "find-links", "index-strategy"}) {
+    for (const char* key : {"index-url", "extra-index-url", "find-links", "index-strategy", "exclude-newer"}) {
         for (const std::string& value :
              settings[key].is_string() ? Strings{settings[key].text()} : settings[key].texts()) {
             add_option(std::string("--") + key, value, project);
@@ -203,6 +213,7 @@ void InstallLine::add_option(const std::string& name, const std::string& value, 
     if (is("-U --upgrade")) request_.upgrades = true;
     if (is("-I --ignore-installed --force-reinstall --reinstall")) ignores_installed_ = true;
     if (is("--pre --prerelease")) request_.allows_prereleases = is("--pre") ? is_on(value) : value == "allow";
+    if (is("--exclude-newer --uploaded-prior-to")) request_.uploaded_before = limit_of_upload(name, value);
     if (is("--index-strategy")) request_.stops_at_first_index = value == "first-index";
     if (is("--extra --all-extras")) extras_.push_back(is("--extra") ? project_name(value) : "*");
     for (const std::string& project : is("--no-binary") ? words(value, ",") : Strings()) {
@@ -217,6 +228,13 @@ void InstallLine::add_option(const std::string& name, const std::string& value, 
 }
 
 void InstallLine::add_options(const CommandWords& line, const std::string& directory) {
+    if (!line.operands.empty() && record_.arguments.empty()) {
+        using enum InstallCall::Source;
+        const bool is_pips = !is_uv_ || line.operands.front() == "pip";
+        record_.source = is_pips ? command : uv_project;
+        if (is_uv_ && is_pips && line.operands.at(1) == "sync") record_.source = compiled_file;
+        record_.arguments = call_.arguments;
+    }
     // A requirements file overrides the command line, wherever it is named.
     for (const bool takes_files : {false, true}) {
         for (const auto& [name, value] : line.options) {
@@ -326,6 +344,7 @@ void InstallLine::add_file(const std::string& path, bool is_constraints) {
         return;
     }
     const std::string text = step_.read(path);
+    if (!is_constraints) note_file(path, text);
     if (matches("pylock*.toml", base_name(path))) {
         return add_locked(read_pylock(parse_toml(text, path), request_.platform, {extras_}), dir_name(path));
     }
@@ -388,7 +407,36 @@ PackageFiles InstallLine::resolve() {
     }
     step_.store.load(wheels);
     append(files, wheels);
+    record(files);
     return files;
+}
+
+void InstallLine::note_file(const std::string& path, std::string_view text) {
+    const bool is_compiled =
+        matches("pylock*.toml", base_name(path)) ||
+        std::ranges::any_of(lines(text.substr(0, 500)), [](std::string_view line) {
+            return line.starts_with('#') && matches_any({"*pip-compile*", "*uv pip compile*", "*uv export*"}, line);
+        });
+    if (is_compiled) record_.source = InstallCall::Source::compiled_file;
+    const FileOrigin* origin = step_.files.origin_of(path);
+    if (origin && !origin->host_path.empty() && !path.ends_with(".toml")) record_.files.push_back(origin->host_path);
+}
+
+void InstallLine::record(const PackageFiles& files) {
+    const auto has_hashes = [](const Requirement& one) { return !one.hashes.empty(); };
+    if (record_.source == InstallCall::Source::command && std::ranges::any_of(request_.requirements, has_hashes)) {
+        record_.source = InstallCall::Source::compiled_file;
+    }
+    record_.line = step_.line;
+    record_.is_uv = is_uv_;
+    record_.python = site_.python().executable;
+    record_.request = request_;
+    record_.request.installed.clear();
+    for (const PackageFile& file : files) {
+        const auto is_it = [&](const PackageFile& local) { return local.name == file.name; };
+        if (!file.name.empty() && !find_first(request_.local_files, is_it)) record_.fetched.push_back(file.name);
+    }
+    step_.installs.push_back(record_);
 }
 
 void InstallLine::install(bool is_exact) {

@@ -45,6 +45,8 @@ private:
     void add(Requirement wanted, const std::string& directory, bool is_editable);
     void add_project(const Requirement& wanted, const std::string& path, bool is_editable);
     void read_source(Requirement& wanted);
+    void note_file(const std::string& path, std::string_view text);
+    void record(const PackageFiles& files);
     PackageFile local_file(const std::string& path) const;
 
     BuildStep& step_;
@@ -61,6 +63,7 @@ private:
     PackageFiles locked_;
     std::vector<LockedProject> projects_;
     Strings read_files_;
+    InstallCall record_;
 };
 
 }  // namespace imgcheck

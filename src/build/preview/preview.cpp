@@ -10,13 +10,13 @@
 namespace imgcheck {
 namespace {
 
-BuiltStage assemble(const Build& build, const PreviewOptions& options, const ScanOptions& scan) {
+PreviewedBuild assemble(const Build& build, const PreviewOptions& options, const ScanOptions& scan) {
     try {
-        return Assembler(build, options, scan.source, scan.dockerfile.path).stage(build.target_index());
+        return Assembler(build, options, scan.source, scan.dockerfile.path).target();
     } catch (const Interrupted&) {
         throw;
     } catch (const Error& error) {
-        fail("{}: {}", scan.dockerfile.path, error.what());
+        fail_within(scan.dockerfile.path, error);
     }
 }
 
@@ -77,21 +77,24 @@ Build build_to_preview(const ScanOptions& scan) {
     return open_build(scan.dockerfile, nullptr).for_architecture(Platform::parse(scan.source.platform).architecture);
 }
 
-Image assemble_image(const ScanOptions& scan, PreviewOptions options) {
+PreviewedBuild preview_build(const ScanOptions& scan, PreviewOptions options) {
     const Build build = build_to_preview(scan);
     if (options.images.contains("")) options.images[build.base_image()] = options.images.at("");
-    BuiltStage built = assemble(build, options, scan);
+    PreviewedBuild built = assemble(build, options, scan);
     built.image.target = {.transport = Transport::oci, .text = scan.dockerfile.path};
-    return std::move(built.image);
+    return built;
 }
 
 ImageReport preview_image(const ScanOptions& scan, PreviewOptions options) {
-    return report_on_assembled(assemble_image(scan, std::move(options)), scan);
+    return report_on_assembled(preview_build(scan, std::move(options)).image, scan);
 }
 
 ImageReport report_on_assembled(Image built, const ScanOptions& scan, const DeployedContainer* as) {
+    return report_on_preview(Scan(std::move(built), scan, as), scan);
+}
+
+ImageReport report_on_preview(const Scan& scanned, const ScanOptions& scan) {
     const Build build = build_to_preview(scan);
-    const Scan scanned(std::move(built), scan, as);
     ScanOptions pointed = scan;
     pointed.dockerfile.target = build.target().name;
     ImageReport report = report_on(scanned, pointed);

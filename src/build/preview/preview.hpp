@@ -1,5 +1,6 @@
 #pragma once
 
+#include "preview/install_call.hpp"
 #include "scan/scan.hpp"
 
 namespace imgcheck {
@@ -12,15 +13,27 @@ struct PreviewOptions {
     Strings indexes{"https://pypi.org/simple"};
     /// The content of the build's secrets, by ID.
     Variables secrets;
+    /// What to read in place of some files of the context, by their paths on this machine.
+    Variables replaced_files;
+};
+
+/// The image that a build would make, and what was learnt on the way.
+struct PreviewedBuild {
+    Image image;
+    BaseImage base;
+    /// In the order in which they were followed.
+    InstallCalls installs;
+    Strings apt_sources;
 };
 
 /// The build of the Dockerfile that `scan` names, for the platform that it names.
 Build build_to_preview(const ScanOptions& scan);
 
-/// The image that the build would make. Failures name the Dockerfile.
-Image assemble_image(const ScanOptions& scan, PreviewOptions options);
-ImageReport report_on_assembled(Image built, const ScanOptions& scan, const DeployedContainer* as = nullptr);
-/// Both.
+/// Failures name the Dockerfile.
+PreviewedBuild preview_build(const ScanOptions& scan, PreviewOptions options);
+/// Fails if the step that installs the application could not be followed.
+ImageReport report_on_preview(const Scan& scanned, const ScanOptions& scan);
 ImageReport preview_image(const ScanOptions& scan, PreviewOptions options);
+ImageReport report_on_assembled(Image built, const ScanOptions& scan, const DeployedContainer* as = nullptr);
 
 }  // namespace imgcheck

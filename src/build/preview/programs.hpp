@@ -6,6 +6,7 @@
 #include "indexes/package_store.hpp"
 #include "indexes/project_metadata.hpp"
 #include "preview/command_words.hpp"
+#include "preview/install_call.hpp"
 #include "preview/stage_files.hpp"
 #include "scan/scan.hpp"
 
@@ -32,6 +33,8 @@ struct BuildStep {
     Strings indexes;
     /// Those of the stage so far, and then its own.
     Unknowns& unknowns;
+    /// Those of all stages.
+    InstallCalls& installs;
     int line = 0;
     int layer = 0;
     /// What it has downloaded or copied.
@@ -100,6 +103,8 @@ void add_repository(BuildStep& step, const std::string& url, const std::string& 
                     Access access);
 /// The environment that `conda activate` takes for a name or a path, or nothing.
 std::string conda_prefix_for(const BuildStep& step, const StepCall& call, const std::string& name);
+/// As lines of the form `deb URL SUITE COMPONENT...`.
+Strings apt_sources(const StageFiles& files);
 /// Patterns for NVIDIA's libraries. No compiler makes them, and only packages that are named for them hold them.
 const Strings& nvidia_libraries();
 

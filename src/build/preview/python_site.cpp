@@ -266,6 +266,7 @@ void PythonSite::seed(bool with_setuptools) {
         for (const std::string& module : name == "pip" ? Strings{name} : Strings{name, "pkg_resources"}) {
             entries.push_back(text_entry(fmt::format("{}/{}/__init__.py", site_, module), stand_in_package));
         }
+        if (name == "pip") entries.push_back(text_entry(site_ + "/pip/__main__.py", ""));
         for (const std::string& suffix : name == "pip" ? Strings{"", "3", python_.version.text()} : Strings()) {
             scripts += fmt::format("pip{} pip main\n", suffix);
         }
