@@ -473,7 +473,7 @@ NOTES = [
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case[0]}-{case[2]}")
 def test_one_cause_gives_one_finding_or_none(case):
     rule, severity, name, make, *flags = case
-    text = imgcheck("scan", make().write(), "--report", "json=report.json", *flags).stdout
+    text = imgcheck("scan", make().write(), "--verbose", "--report", "json=report.json", *flags).stdout
     [report] = json.loads(Path("report.json").read_text())["images"]
     assert verdicts(report) == ([(severity, rule)] if severity else []), [one["message"] for one in report["findings"]]
     assert all(one["help"] for one in report["findings"])

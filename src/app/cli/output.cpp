@@ -19,7 +19,7 @@ RenderOptions render_options(const Arguments& arguments, const std::string& conf
     const std::string color = arguments.text("color", "auto");
     return {color == "always" || (color == "auto" && suits_terminal),
             arguments.text("fail-on", configured_fail_on.empty() ? "error" : configured_fail_on),
-            is_configured_strict || arguments.has("strict")};
+            is_configured_strict || arguments.has("strict"), arguments.has("verbose")};
 }
 
 void check_report_options(const Arguments& arguments) {

@@ -69,6 +69,7 @@ Option baseline_option() { return {"--baseline", "FILE", "An earlier JSON report
 Options report_options() {
     return {{"--format", "FORMAT", "Of standard output: " + join(format_names(), ", ")},
             {"--report", "FORMAT=FILE", "Also writes a report to a file", true},
+            {"-v,--verbose", "", "Prints every finding in full, with the installed CUDA and each skipped check"},
             color_option()};
 }
 

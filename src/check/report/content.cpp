@@ -139,15 +139,20 @@ std::string summary_of(const ShownImage& image) {
     const auto count_with = [&](const auto& test) {
         return static_cast<std::size_t>(std::ranges::count_if(image.findings, test));
     };
-    const std::size_t errors = count_of(image.findings, Severity::error);
-    const std::size_t warnings = count_of(image.findings, Severity::warning);
-    const std::size_t fixable = count_with([](const ReportedFinding& one) { return one.fix.has_value(); });
+    const auto count_new = [&](Severity severity) {
+        return count_with(
+            [&](const ReportedFinding& one) { return one.severity == severity && !one.is_in_baseline(); });
+    };
+    const std::size_t errors = count_new(Severity::error);
+    const std::size_t warnings = count_new(Severity::warning);
+    const std::size_t fixable = count_with([](const ReportedFinding& one) { return one.fix && !one.is_in_baseline(); });
     const std::size_t known =
         count_with([](const ReportedFinding& one) { return one.is_in_baseline() && one.severity != Severity::note; });
-    text += errors == 0 ? "no errors" : counted(errors, "error");
-    if (warnings > 0) text += ", " + counted(warnings, "warning");
+    const std::string_view what = known > 0 ? "new error" : "error";
+    text += errors == 0 ? fmt::format("no {}s", what) : counted(errors, what);
+    if (warnings > 0) text += ", " + counted(warnings, known > 0 ? "new warning" : "warning");
     if (fixable > 0) text += fmt::format(" ({} fixable with `imgcheck fix`)", fixable);
-    if (known > 0) text += fmt::format(", {} in the baseline", known);
+    if (known > 0) text += fmt::format(", {} in the baseline", counted(known, "finding"));
     if (!image.ignored.empty()) text += fmt::format(", {} ignored", image.ignored.size());
     if (!image.questions.empty()) text += ", " + counted(image.questions.size(), "open question");
     if (!image.skipped.empty()) text += fmt::format(", {} skipped", counted(image.skipped.size(), "check"));

@@ -12,6 +12,8 @@ struct RenderOptions {
     std::string fail_on = "error";
     /// Open questions fail too.
     bool is_strict = false;
+    /// The text leaves nothing out.
+    bool is_verbose = false;
 };
 
 // One file each.

@@ -77,13 +77,18 @@ void Terminal::excerpt(const SourceLocation& location) {
     }
 }
 
-void Terminal::finding(const ReportedFinding& finding) {
+void Terminal::headline(const ReportedFinding& finding) {
     const std::string_view severity = severity_name(finding.severity);
     const bool is_note = finding.severity == Severity::note;
-    gap();
     out_ += styled(severity, fmt::format("{}[{}]", severity, finding.rule));
     line(is_note ? "" : "strong", ": " + finding.message,
          finding.is_in_baseline() && !is_note ? " (in the baseline)" : "");
+}
+
+void Terminal::finding(const ReportedFinding& finding) {
+    const bool is_note = finding.severity == Severity::note;
+    gap();
+    headline(finding);
     if (finding.location) excerpt(*finding.location);
     if (!finding.chain.empty()) plain("  " + finding.chain);
     for (const std::string& note : finding.notes) {
@@ -95,9 +100,7 @@ void Terminal::finding(const ReportedFinding& finding) {
 
     Strings help = finding.fix ? finding.fix->lines : Strings{finding.help};
     if (finding.fix) help.push_back("checked: " + finding.fix->checked);
-    if (!finding.command.empty()) {
-        append(help, {"RUN " + finding.command, "this command was not simulated"});
-    }
+    if (!finding.command.empty()) help.push_back(fmt::format("RUN {}  # not simulated", finding.command));
     if (help.empty() || help.front().empty() || help.front().starts_with("nothing")) return;
     line("help", "help", ": " + help.front());
     for (const std::string& text : std::span(help).subspan(1)) plain("      " + text);

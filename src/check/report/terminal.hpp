@@ -17,6 +17,8 @@ public:
     void gap();
     void table(const Table& rows);
     void table(const PoolTable& pools);
+    /// Only its first line.
+    void headline(const ReportedFinding& finding);
     void finding(const ReportedFinding& finding);
 
     std::string take() { return std::move(out_); }

@@ -1,11 +1,40 @@
+#include <set>
+
 #include "report/terminal.hpp"
 
 namespace imgcheck {
 namespace {
 
-void write_scan(Terminal& out, const ShownImage& image) {
+bool is_new_error(const ReportedFinding& one) { return one.severity == Severity::error && !one.is_in_baseline(); }
+
+/// What needs the reader now is given in full, and all else in a line. Says whether anything was left out.
+bool write_findings(Terminal& out, const ShownImage& image, const RenderOptions& options) {
+    const bool has_errors = std::ranges::any_of(image.findings, is_new_error) && options.fail_on != "warning";
+    std::vector<const ReportedFinding*> brief;
+    std::set<std::pair<std::string, std::uint64_t>> quoted;
+    for (const ReportedFinding& finding : image.findings) {
+        if (options.is_verbose) {
+            out.finding(finding);
+        } else if (finding.is_in_baseline() || (has_errors && finding.severity != Severity::error)) {
+            brief.push_back(&finding);
+        } else {
+            ReportedFinding shorter = finding;
+            if (shorter.location && !quoted.emplace(shorter.location->file, shorter.location->line).second) {
+                shorter.location->excerpt.clear();
+            }
+            out.finding(shorter);
+        }
+    }
+    out.gap();
+    for (const ReportedFinding* finding : brief) out.headline(*finding);
+    return !brief.empty();
+}
+
+void write_scan(Terminal& out, const ShownImage& image, const RenderOptions& options) {
     const Table inventory = inventory_table(image);
-    out.table(inventory);
+    const bool has_failed = verdict_of(image) == Verdict::failed;
+    // One installation has nothing to be told from, and a failure comes before it.
+    if (options.is_verbose || !has_failed || inventory.size() > 2) out.table(inventory);
     // A report without a platform is of an image that was not read.
     if (inventory.empty() && !image.platform.empty()) out.plain("No CUDA libraries are installed.");
     Strings programs;
@@ -15,8 +44,7 @@ void write_scan(Terminal& out, const ShownImage& image) {
         out.plain("Programs: " + listing(programs, 5));
     }
     for (const std::string& sentence : needs_of(image)) out.plain(sentence);
-    for (const ReportedFinding& finding : image.findings) out.finding(finding);
-    out.gap();
+    const bool is_shortened = write_findings(out, image, options);
     if (const Strings affinity = needed_affinity(image); !affinity.empty()) {
         out.line("help", "help", ": this keeps a pod off the nodes whose GPU or driver will not do");
         for (const std::string& line : affinity) out.plain("      " + line);
@@ -25,7 +53,10 @@ void write_scan(Terminal& out, const ShownImage& image) {
     for (const ReportedFinding& finding : image.ignored) {
         out.line("faint", "ignored", fmt::format(": {} ({})", finding.rule, finding.reason));
     }
-    for (const std::string& check : image.skipped) out.line("faint", "skipped", ": " + check);
+    const bool lists_skipped = options.is_verbose || std::ranges::none_of(image.findings, is_new_error);
+    for (const std::string& check : lists_skipped ? image.skipped : Strings())
+        out.line("faint", "skipped", ": " + check);
+    if (is_shortened || (!lists_skipped && !image.skipped.empty())) out.line("faint", "--verbose shows more");
     for (const ReportedFinding& question : image.questions) {
         out.line("unproven", "open question", ": " + question.message);
         if (!question.help.empty()) out.line("help", "  settled by", ": " + question.help);
@@ -48,7 +79,7 @@ std::string render_text(const AnyReport& report, const RenderOptions& options) {
             out.table(stage_table(*image.validation));
             out.gap();
         } else {
-            write_scan(out, image);
+            write_scan(out, image, options);
         }
         if (images.size() == 1 && !pools.rows.empty()) {
             out.table(pools);
