@@ -74,6 +74,9 @@ TEST_CASE("what says where a file came from is quoted whole") {
           "RUN export LD_LIBRARY_PATH=/opt/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}",
           "ENV PATH=\"$CUDA_HOME/bin:${PATH}\" CUDA_VISIBLE_DEVICES=-1 EMPTY=", "ENV CUDA_HOME /usr/local/cuda",
           "COPY --from=build out/server /app/", "FROM nvidia/cuda:${VERSION}-devel-ubuntu22.04 AS build",
+          "RUN python3 -m venv venv && uv venv --python 3.12 .venv && uv sync --extra gpu",
+          "RUN python3.11 -m venv $VIRTUAL_ENV && . $VIRTUAL_ENV/bin/activate",
+          "ENV PYTHONUNBUFFERED=1 LANG=C.UTF-8 PIP_NO_CACHE_DIR=true", R"(CMD ["python", "-m", "app.main"])",
           R"(CMD ["python", "serve.py"])"}) {
         CHECK(quote_instruction(line) == line);
     }

@@ -53,9 +53,9 @@ bool is_made_of(std::string_view word, std::string_view punctuation) {
 }
 
 bool is_path_or_reference(const std::string& entry) {
-    static const Strings shapes{"",      ".",     "..",    "~",      "/*",    "./*",   "../*",  "~/*",
-                                "*.py",  "*.sh",  "*.txt", "*.whl",  "*.deb", "*.rpm", "*.run", "*.tar*",
-                                "*.tgz", "*.zip", "*.yml", "*.yaml", "*.cu",  "*.so",  "*.so.*"};
+    static const Strings shapes{"",      ".",      "..",    "~",     "/*",     "./*",    "../*",   "~/*",   "*.py",
+                                "*.sh",  "*.txt",  "*.whl", "*.deb", "*.rpm",  "*.run",  "*.tar*", "*.tgz", "*.zip",
+                                "*.yml", "*.yaml", "*.cu",  "*.so",  "*.so.*", "*.toml", "*.json", ".venv", ".venv/*"};
     return matches_any(shapes, entry);
 }
 
@@ -81,7 +81,10 @@ std::size_t harmless_part_of_operand(std::string_view word) {
     if (has(word, "://")) return through_host(word);
     const bool is_paths =
         is_made_of(word, "/.-+*~:") && std::ranges::all_of(split(skeleton(word), ":"), is_path_or_reference);
-    return is_paths || contains(verbs, word) ? word.size() : 0;
+    // Too short to be a secret: a switch, a count or a version.
+    const bool is_small =
+        matches_any({"[0-9]", "[0-9].[0-9]", "[0-9].[0-9][0-9]", "[0-9][0-9].[0-9]", "true", "false"}, word);
+    return is_paths || is_small || contains(verbs, word) ? word.size() : 0;
 }
 
 std::size_t harmless_part_of_flag(std::string_view word, bool may_cluster) {
@@ -100,9 +103,21 @@ std::size_t harmless_part_of_flag(std::string_view word, bool may_cluster) {
 }
 
 std::size_t harmless_part_of_value(std::string_view name, std::string_view value) {
-    static const Strings settings{"*_VERSION",        "*_VISIBLE_DEVICES", "NVIDIA_DRIVER_CAPABILITIES",
-                                  "NVIDIA_REQUIRE_*", "*CUDA_ARCH*",       "XLA_FLAGS",
-                                  "DEBIAN_FRONTEND"};
+    static const Strings settings{"*_VERSION",
+                                  "*_VISIBLE_DEVICES",
+                                  "NVIDIA_DRIVER_CAPABILITIES",
+                                  "NVIDIA_REQUIRE_*",
+                                  "*CUDA_ARCH*",
+                                  "XLA_FLAGS",
+                                  "DEBIAN_FRONTEND",
+                                  "PYTHON*",
+                                  "LANG",
+                                  "LC_ALL",
+                                  "TZ",
+                                  "*_NUM_THREADS",
+                                  "MAX_JOBS",
+                                  "CMAKE_ARGS",
+                                  "FORCE_*"};
     if (is_secret_name(name)) return 0;
     const bool is_setting = matches_any(settings, name) && is_made_of(value, "/.-+~,;=<> ");
     return is_setting ? value.size() : harmless_part_of_operand(value);

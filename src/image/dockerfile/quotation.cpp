@@ -27,8 +27,9 @@ Expected after_keyword(std::string_view keyword) {
 
 Expected after_command(const std::string& name) {
     static const Strings wrappers = words("! { do elif else env exec if nice sudo then time until while xargs");
-    static const Strings on_files =
-        words(". cat cd chmod chown cp dpkg find install ldconfig ln ls mkdir mv rm rmdir source strip tar touch");
+    static const Strings on_files = words(
+        ". cat cd chmod chown cp dpkg find install ldconfig ln ls mkdir mv rm rmdir source strip tar touch "
+        "unzip update-alternatives virtualenv");
     static const Strings installers =
         words("apk apt apt-get conda dnf mamba microdnf micromamba pip pip3* pipx pixi poetry python* uv yum zypper");
     if (contains(wrappers, name)) return Expected::command;
@@ -172,7 +173,9 @@ private:
             return whole_if(is_harmless_name(word) || is_one_of(word, {"[", "[[", "{", "!"}));
         case Expected::verb:
             if (is_one_of(word, {"install", "add", "remove", "uninstall", "purge"})) expected_ = Expected::package;
-            return whole_if(false);
+            if (is_one_of(word, {"venv", "virtualenv"})) expected_ = Expected::file;
+            return whole_if(is_one_of(previous_, {"-m", "-n", "--name", "--python", "--extra", "--group"}) &&
+                            is_harmless_name(word));
         case Expected::package:
             return whole_if(is_harmless_package(word) && (!previous_.starts_with('-') || precedes_package(previous_)));
         case Expected::file: return whole_if(is_harmless_name(word));
