@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <deque>
 #include <filesystem>
 #include <random>
 
@@ -150,6 +151,23 @@ void AtomicFile::commit() {
     }
     if (errno != EBUSY) fail_system("write", path_);
     overwrite(path_, file_);
+}
+
+void update_together(const std::vector<FileUpdate>& updates) {
+    std::deque<AtomicFile> files;
+    for (const FileUpdate& update : updates) {
+        if (read_file(update.path) != update.old_text)
+            fail("{} changed meanwhile, so nothing was written", update.path);
+        files.emplace_back(update.path).write(update.new_text);
+    }
+    for (std::size_t done = 0; done < files.size(); ++done) {
+        try {
+            files[done].commit();
+        } catch (const Error&) {
+            while (done-- > 0) write_file(updates[done].path, updates[done].old_text);
+            throw;
+        }
+    }
 }
 
 TemporaryDirectory::TemporaryDirectory() {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 // Files of the machine that imgcheck runs on. Failures throw Error.
 namespace imgcheck {
@@ -72,6 +73,15 @@ public:
 private:
     std::string path_;
 };
+
+struct FileUpdate {
+    std::string path;
+    std::string old_text;
+    std::string new_text;
+};
+
+/// Replaces all the files or none. Fails if one no longer holds its old text.
+void update_together(const std::vector<FileUpdate>& updates);
 
 std::string read_file(const std::string& path);
 std::optional<std::string> try_read_file(const std::string& path);

@@ -12,9 +12,15 @@ public:
     explicit ShellLexer(std::string_view source) : source_(source) {}
 
     Strings tokens() {
-        while (at_ < source_.size()) read_token();
+        while (at_ < source_.size()) {
+            const std::size_t start = at_;
+            read_token();
+            starts.resize(tokens_.size(), start);
+        }
         return std::move(tokens_);
     }
+
+    std::vector<std::size_t> starts;
 
 private:
     bool sees(std::string_view text) const { return at_ < source_.size() && source_.substr(at_).starts_with(text); }
@@ -122,6 +128,13 @@ std::optional<Strings> split_command(std::string_view text) {
 }
 
 Strings shell_tokens(std::string_view source) { return ShellLexer(source).tokens(); }
+
+std::vector<std::pair<std::string, std::size_t>> placed_shell_tokens(std::string_view source) {
+    ShellLexer lexer(source);
+    std::vector<std::pair<std::string, std::size_t>> placed;
+    for (std::string& token : lexer.tokens()) placed.emplace_back(std::move(token), lexer.starts[placed.size()]);
+    return placed;
+}
 
 bool is_shell_operator(std::string_view token) { return is_one_of(token, {";", ";;", "&", "&&", "|", "||", "(", ")"}); }
 

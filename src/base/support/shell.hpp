@@ -7,6 +7,8 @@ namespace imgcheck {
 /// Splits shell source into words and operators. Words keep their quotes and substitutions; comments and here-document
 /// bodies are dropped, and a newline is the operator ";".
 Strings shell_tokens(std::string_view source);
+/// The same, each with the offset at which it starts.
+std::vector<std::pair<std::string, std::size_t>> placed_shell_tokens(std::string_view source);
 bool is_shell_operator(std::string_view token);
 
 /// Splits at spaces and removes quotes, as a shell would, but substitutes nothing. Nothing if a quote is not closed.

@@ -8,30 +8,6 @@
 namespace imgcheck {
 namespace {
 
-/// After the step that brings the files, so that the cache of the steps before it holds and all later ones see the fix.
-std::size_t place_for_fix(const Build& build, const Image& image, const Findings& fixed) {
-    const Stage& stage = build.target();
-    std::size_t position = stage.begin;
-    while (position + 1 < stage.end &&
-           is_one_of(build.file().instructions[position + 1].keyword, {"ARG", "ENV", "LABEL"})) {
-        ++position;
-    }
-    for (const Finding& finding : fixed) {
-        position = std::max(position, instruction_of_layer(build, image, finding.layer).value_or(0));
-    }
-    return position;
-}
-
-std::size_t place_for_installs(const Build& build) {
-    std::size_t position = build.target().begin;
-    for (std::size_t at = position; at < build.target().end; ++at) {
-        const Instruction& instruction = build.file().instructions[at];
-        const bool checks = has(instruction.arguments, "imgcheck ") && !has(instruction.arguments, link_directory);
-        if (is_one_of(instruction.keyword, {"RUN", "COPY", "ADD"}) && !checks) position = at;
-    }
-    return position;
-}
-
 /// Ways to return to the user that is in force after `position`, plainest first. None if that user is unknown.
 std::vector<Strings> ways_back_to_user(const Build& build, const BaseImage& base, std::size_t position) {
     std::string user = base.user.empty() ? "root" : base.user;
@@ -81,34 +57,6 @@ std::vector<Insertion> ways_to_run_as_root(const Build& build, const BaseImage& 
     return ways;
 }
 
-VariableEdit with_commands(const Build& build, const Image& image, std::size_t position, const Intent& intent) {
-    Strings steps;
-    for (const std::string& command : intent.commands) {
-        if (printable(command) != command) {
-            fail("`{}` cannot be written in a Dockerfile: it has a control character", printable(command));
-        }
-        const auto runs_it = [&](std::size_t at) { return build.file().instructions[at].arguments == command; };
-        if (!command.empty() && std::ranges::none_of(build.instructions(), runs_it)) {
-            add_unique(steps, "RUN " + command);
-        }
-    }
-    if (steps.empty()) return {build};
-    if (image.tree.real_path("/bin/sh").empty()) return {build, false, "the image has no /bin/sh for a RUN step"};
-    const BaseImage base = base_of(build, image);
-    const std::vector<Insertion> ways = ways_to_run_as_root(build, base, position, steps);
-    std::string objection;
-    // A step that may not run as root is the last resort, even where the user accepts one.
-    for (const bool is_unsafe : {false, true}) {
-        if (is_unsafe && !intent.is_unsafe) break;
-        for (const Insertion& way : ways) {
-            const Build edited = with_lines(build, way.position, way.lines);
-            objection = unintended_change(build, edited, base, {.commands = intent.commands, .is_unsafe = is_unsafe});
-            if (objection.empty()) return {edited};
-        }
-    }
-    return {build, false, "a step must run as root, and after it, " + objection};
-}
-
 /// Notes what the user should know. The edit has an objection if it cannot be made safely.
 VariableEdit with_variable(const Build& build, const Image& image, const NetChanges::Variable& variable,
                            std::size_t place, DockerfileFix& fix) {
@@ -141,8 +89,57 @@ VariableEdit with_variable(const Build& build, const Image& image, const NetChan
 
 }  // namespace
 
-DockerfileFix fix_dockerfile(const Build& build, const Image& image, const NetChanges& changes, const Findings& fixed,
-                             const Strings& commands) {
+std::size_t place_for_fix(const Build& build, const Image& image, const Findings& fixed) {
+    const Stage& stage = build.target();
+    std::size_t position = stage.begin;
+    while (position + 1 < stage.end &&
+           is_one_of(build.file().instructions[position + 1].keyword, {"ARG", "ENV", "LABEL"})) {
+        ++position;
+    }
+    for (const Finding& finding : fixed) {
+        position = std::max(position, instruction_of_layer(build, image, finding.layer).value_or(0));
+    }
+    return position;
+}
+
+std::size_t place_for_installs(const Build& build) {
+    std::size_t position = build.target().begin;
+    for (std::size_t at = position; at < build.target().end; ++at) {
+        const Instruction& instruction = build.file().instructions[at];
+        const bool checks = has(instruction.arguments, "imgcheck ") && !has(instruction.arguments, link_directory);
+        if (is_one_of(instruction.keyword, {"RUN", "COPY", "ADD"}) && !checks) position = at;
+    }
+    return position;
+}
+
+VariableEdit with_root_steps(const Build& build, const BaseImage& base, std::size_t position, const Intent& intent) {
+    Strings steps;
+    for (const std::string& command : intent.commands) {
+        if (printable(command) != command) {
+            fail("`{}` cannot be written in a Dockerfile: it has a control character", printable(command));
+        }
+        const auto runs_it = [&](std::size_t at) { return build.file().instructions[at].arguments == command; };
+        if (!command.empty() && std::ranges::none_of(build.instructions(), runs_it)) {
+            add_unique(steps, "RUN " + command);
+        }
+    }
+    if (steps.empty()) return {build};
+    const std::vector<Insertion> ways = ways_to_run_as_root(build, base, position, steps);
+    std::string objection;
+    // A step that may not run as root is the last resort, even where the user accepts one.
+    for (const bool is_unsafe : {false, true}) {
+        if (is_unsafe && !intent.is_unsafe) break;
+        for (const Insertion& way : ways) {
+            const Build edited = with_lines(build, way.position, way.lines);
+            objection = unintended_change(build, edited, base, {.commands = intent.commands, .is_unsafe = is_unsafe});
+            if (objection.empty()) return {edited};
+        }
+    }
+    return {build, false, "a step must run as root, and after it, " + objection};
+}
+
+DockerfileFix fix_dockerfile(const Build& build, const Image& image, const BaseImage& base, const NetChanges& changes,
+                             const Findings& fixed, const Strings& commands) {
     DockerfileFix fix;
     VariableEdit edit{build};
     for (const NetChanges::Variable& variable : changes.variables) {
@@ -150,13 +147,17 @@ DockerfileFix fix_dockerfile(const Build& build, const Image& image, const NetCh
             edit = with_variable(edit.build, image, variable, place_for_fix(edit.build, image, fixed), fix);
         }
     }
-    if (edit.objection.empty()) {
-        edit = with_commands(edit.build, image, place_for_fix(edit.build, image, fixed),
-                             {.commands = {changes.link_command()}});
+    if (edit.objection.empty() && (!changes.links.empty() || !commands.empty()) &&
+        image.tree.real_path("/bin/sh").empty()) {
+        edit.objection = "the image has no /bin/sh for a RUN step";
     }
     if (edit.objection.empty()) {
-        edit =
-            with_commands(edit.build, image, place_for_installs(edit.build), {.commands = commands, .is_unsafe = true});
+        edit = with_root_steps(edit.build, base, place_for_fix(edit.build, image, fixed),
+                               {.commands = {changes.link_command()}});
+    }
+    if (edit.objection.empty()) {
+        edit = with_root_steps(edit.build, base, place_for_installs(edit.build),
+                               {.commands = commands, .is_unsafe = true});
     }
     fix.source = edit.build.file().source;
     if (edit.objection.empty()) return fix;

@@ -65,6 +65,8 @@ struct Violation {
     std::string library;
     /// All that it is about, if there are several.
     Strings libraries;
+    /// The feature that it costs, if that is all.
+    std::string feature;
     /// The package concerned, if there is one.
     std::string package;
     /// Tells two findings of one rule and library apart.

@@ -65,6 +65,7 @@ Violation violation_for(const Container& container, const std::vector<Fault>& fa
     const bool is_meant = shows_intent && (first.weight == Weight::feature || first.feature == feature::multi_node);
     if (first.weight > Weight::gpu && !is_meant && !container.requires_feature(first.feature)) {
         violation.impact = Impact::feature;
+        violation.feature = first.feature;
         violation.notes.push_back(fmt::format("`--require {}` makes this an error", first.feature));
     }
     if (first.problem && first.problem->is_deferred) violation.impact = Impact::hazard;

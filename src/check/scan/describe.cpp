@@ -218,6 +218,17 @@ SourceLocation describe_location(const Build& build, const std::string& path, co
             .excerpt = excerpt};
 }
 
+void point_to_package_repair(const Finding& finding, ReportedFinding& described) {
+    const auto changes_packages = [](const Remedy& one) {
+        return one.takes_build() && one.changes.back().kind != Change::Kind::run &&
+               one.changes.back().kind != Change::Kind::delete_file;
+    };
+    if (finding.severity == Severity::error && !described.fix &&
+        std::ranges::any_of(finding.remedies, changes_packages)) {
+        described.help += "; try `imgcheck fix --packages`";
+    }
+}
+
 ReportedFinding describe_finding(const Finding& finding, const Image& image) {
     return {.rule = finding.rule,
             .severity = finding.severity,
@@ -257,6 +268,7 @@ ImageReport report_on(const Scan& scan, const ScanOptions& options) {
             if (!offers) offers.emplace(scan.variant, scan.analysis);
             add_fix(described, scan, offers->offer_for(finding), static_cast<bool>(cause));
         }
+        if (!reason && !cause) point_to_package_repair(finding, described);
         const bool has_place = finding.severity != Severity::note;
         if (has_place && build && !cause) {
             described.location =
