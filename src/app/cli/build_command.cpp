@@ -32,6 +32,8 @@ BuildRequest request_from(const Arguments& arguments, const ScanSetup& setup) {
     if (!arguments.has("no-validate")) {
         request.validate = [inside](const Target& target) { return validate_in_container(target, inside); };
     }
+    if (arguments.has("packages") && !request.fixes) fail("--packages needs --fix");
+    if (arguments.has("packages")) request.packages = preview_from(arguments, request.context);
     for (const std::string& tag : request.tags) Reference::parse(tag);
     for (const std::string flag : {"secret", "network"}) {
         for (const std::string& value : arguments.all(flag)) append(request.engine_arguments, {"--" + flag, value});
@@ -88,18 +90,20 @@ int run_build(const Arguments& arguments) {
 }  // namespace
 
 CommandSpec build_command() {
-    const Options own{{"context", "DIR", "The build context (default: this directory); -f may name a recipe"},
-                      {"-t,--tag", "TAG", "Applied only if the image passes", true, true},
-                      {"--fix", "", "Patches the Dockerfile and builds again, up to three times"},
-                      {"--unsafe", "", "With --fix, also writes install commands, which cannot be simulated"},
-                      {"--engine", "docker|podman|buildah", "What builds it (default: the first that answers)"},
-                      {"--secret", "SPEC", "A build secret, as the engine takes it", true},
-                      {"--network", "MODE", "The network of RUN steps"},
-                      {"--engine-arg", "ARGUMENT", "Passed to the engine's build, as in --engine-arg=--no-cache", true},
-                      {"--no-validate", "", "Only scans the image, and does not start it"},
-                      {"--require-gpu", "", "Fails if validation finds no GPU"},
-                      fail_on_option(),
-                      strict_option()};
+    const Options own{
+        {"context", "DIR", "The build context (default: this directory); -f may name a recipe"},
+        {"-t,--tag", "TAG", "Applied only if the image passes", true, true},
+        {"--fix", "", "Patches the Dockerfile and builds again, up to three times"},
+        {"--packages", "", "With --fix, also changes packages in the Dockerfile, as `fix --packages` does"},
+        {"--unsafe", "", "With --fix, also writes install commands, which cannot be simulated"},
+        {"--engine", "docker|podman|buildah", "What builds it (default: the first that answers)"},
+        {"--secret", "SPEC", "A build secret, as the engine takes it", true},
+        {"--network", "MODE", "The network of RUN steps"},
+        {"--engine-arg", "ARGUMENT", "Passed to the engine's build, as in --engine-arg=--no-cache", true},
+        {"--no-validate", "", "Only scans the image, and does not start it"},
+        {"--require-gpu", "", "Fails if validation finds no GPU"},
+        fail_on_option(),
+        strict_option()};
     return {"build",
             "Build an image, check it, and tag it only if it passes",
             combined({own, dockerfile_options(), host_options(), policy_options(), report_options(), source_options()}),

@@ -7,14 +7,40 @@
 #include "report/terminal.hpp"
 #include "scan/describe.hpp"
 #include "support/path.hpp"
+#include "support/sha256.hpp"
 
 namespace imgcheck {
+
+namespace {
+
+std::string name_in_patch(const std::string& path) {
+    const std::string relative = std::filesystem::proximate(path).string();
+    return relative.starts_with("..") ? base_name(path) : relative;
+}
+
+}  // namespace
+
+void FixAccount::deliver(const Repair& repair, const std::string& path, const std::string& old_dockerfile) {
+    for (const Finding& finding : repair.fixed) fixed_.push_back(describe_finding(finding, repair.before));
+    for (const Finding& finding : repair.remaining) remaining_.push_back(describe_finding(finding, repair.after));
+    for (const std::string& key : repair.tried) tried_.push_back(short_digest(key));
+    changes_ = repair.files.changes;
+    append(notes_, repair.notes);
+    std::vector<FileUpdate> updates{{path, old_dockerfile, repair.files.dockerfile}};
+    for (const auto& [file, text] : repair.files.requirements) {
+        updates.push_back({std::filesystem::proximate(file).string(), repair.files.old_requirements.at(file), text});
+    }
+    std::erase_if(updates, [](const FileUpdate& one) { return one.old_text == one.new_text; });
+    for (const FileUpdate& one : updates) patch_ += unified_diff(name_in_patch(one.path), one.old_text, one.new_text);
+    if (arguments_.has("diff")) return write_output(patch_);
+    update_together(updates);
+    for (const FileUpdate& one : updates) written.push_back(one.path);
+}
 
 void FixAccount::deliver(const DockerfileFix& fix, const Build& build, const std::string& path) {
     append(notes_, fix.notes);
     is_partial_ = fix.is_partial;
-    const std::string relative = std::filesystem::proximate(path).string();
-    patch_ = unified_diff(relative.starts_with("..") ? base_name(path) : relative, build.file().source, fix.source);
+    patch_ = unified_diff(name_in_patch(path), build.file().source, fix.source);
     if (patch_.empty()) return;
     if (arguments_.has("diff")) return write_output(patch_);
     write_file(path, fix.source);
@@ -23,7 +49,9 @@ void FixAccount::deliver(const DockerfileFix& fix, const Build& build, const std
 
 void FixAccount::describe(const ChosenFix& repair, const Image& image) {
     for (const Finding& finding : repair.plan.fixed) fixed_.push_back(describe_finding(finding, image));
-    for (const Finding& finding : repair.plan.remaining) remaining_.push_back(describe_finding(finding, image));
+    for (const Finding& finding : repair.plan.remaining) {
+        point_to_package_repair(finding, remaining_.emplace_back(describe_finding(finding, image)));
+    }
     changes_ = repair.changes.dockerfile_lines();
 }
 
@@ -42,9 +70,18 @@ std::string FixAccount::as_text(bool color) const {
     for (const ReportedFinding& finding : fixed_) {
         out.line("help", fmt::format("fixed[{}]", finding.rule), ": " + finding.message);
     }
+    // A warning that nothing was tried for is as a scan gives it.
+    const auto needs_reading = [&](const ReportedFinding& one) {
+        return one.severity == Severity::error || !arguments_.has("packages") || contains(tried_, one.fingerprint);
+    };
     for (const std::string& change : changes_) out.plain("  " + change);
-    for (const ReportedFinding& finding : remaining_) out.finding(finding);
+    for (const ReportedFinding& finding : remaining_) {
+        if (needs_reading(finding)) out.finding(finding);
+    }
     out.gap();
+    for (const ReportedFinding& finding : remaining_) {
+        if (!needs_reading(finding)) out.headline(finding);
+    }
     for (const std::string& text : notes_) out.line("note", "note", ": " + text);
     for (const std::string& path : written) out.plain("wrote " + path);
     const std::size_t errors = count_of(remaining_, Severity::error);

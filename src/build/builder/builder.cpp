@@ -4,6 +4,7 @@
 
 #include "builder/generator.hpp"
 #include "engine/cleanup.hpp"
+#include "repair/repair.hpp"
 #include "report/results.hpp"
 #include "scan/chosen_fix.hpp"
 #include "scan/describe.hpp"
@@ -124,11 +125,22 @@ private:
         return {Transport::engine, name, "", engine_.name(), engine_.transport() + name};
     }
 
+    /// Only the Dockerfile is edited, since the build reads the context as it is.
+    bool repair_by_preview() {
+        const Repair repair = repair_packages({options_, *request_.packages, request_.log, true});
+        for (const std::string& note : repair.notes) request_.log("note: " + note);
+        for (const Finding& finding : repair.fixed)
+            request_.log(fmt::format("fixing {}: {}", finding.rule, finding.message));
+        return std::exchange(options_.dockerfile.text, repair.files.dockerfile) != repair.files.dockerfile;
+    }
+
     bool repair(const Scan& scan) {
+        if (request_.packages && repair_by_preview()) return true;
         const ChosenFix found(scan);
         const Strings commands = request_.allows_unsafe ? found.unsimulated_commands() : Strings();
-        DockerfileFix fix = fix_dockerfile(open_build(options_.dockerfile, &scan.image), scan.image, found.changes,
-                                           found.plan.fixed, commands);
+        const Build build = open_build(options_.dockerfile, &scan.image);
+        DockerfileFix fix =
+            fix_dockerfile(build, scan.image, base_of(build, scan.image), found.changes, found.plan.fixed, commands);
         for (const std::string& note : fix.notes) request_.log("note: " + note);
         if (fix.source == options_.dockerfile.text) return false;
         for (const Finding& finding : found.plan.fixed) {

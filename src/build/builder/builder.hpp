@@ -1,6 +1,6 @@
 #pragma once
 
-#include "scan/scan.hpp"
+#include "preview/preview.hpp"
 
 namespace imgcheck {
 
@@ -14,6 +14,8 @@ struct BuildRequest {
     Strings engine_arguments;
     bool fixes = false;
     bool allows_unsafe = false;
+    /// With these, a repair may change packages too.
+    std::optional<PreviewOptions> packages;
     /// Validates the built image in a container. Empty if that is not wanted.
     std::function<Validation(const Target&)> validate;
     bool requires_gpu = false;

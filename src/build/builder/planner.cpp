@@ -4,9 +4,9 @@
 
 #include "builder/candidates.hpp"
 #include "builder/generator.hpp"
-#include "cuda/components.hpp"
+
 #include "packages/python_version.hpp"
-#include "packages/suppliers.hpp"
+#include "repair/repair.hpp"
 #include "support/interrupt.hpp"
 #include "support/path.hpp"
 #include "support/prose.hpp"
@@ -45,28 +45,6 @@ std::string command_that_imports_all(const FileTree& tree) {
         if (is_compiled && is_variable_name(name)) code += fmt::format("import {}\n", name);
     }
     return Json(Strings{"python", "-c", code}).compact();
-}
-
-/// Adds what cures a finding, and says whether that is anything new.
-bool supply(const Finding& finding, const Version& cuda, Choice& choice) {
-    const auto state = [&] {
-        return std::tuple(choice.system_packages, choice.added_wheels, choice.compiles, choice.release.needs_ldconfig);
-    };
-    const auto earlier = state();
-    if (finding.rule == "missing-compile-tool" && contains(finding.items, "a C compiler")) choice.compiles = true;
-    const bool is_needed = finding.severity == Severity::error;
-    if (finding.rule == "library-off-path" && is_needed && component_of(finding.library)) {
-        choice.release.needs_ldconfig = true;
-    }
-    const bool is_absent = is_needed && is_one_of(finding.rule, {"missing-library", "wrong-major"});
-    const Strings libraries = finding.libraries.empty() ? Strings{finding.library} : finding.libraries;
-    for (const std::string& library : is_absent ? libraries : Strings()) {
-        const std::string package =
-            component_of(library) ? suppliers_of(library, cuda).pip : packages_with(library).apt;
-        if (package.empty()) continue;
-        add_unique(component_of(library) ? choice.added_wheels : choice.system_packages, package);
-    }
-    return state() != earlier;
 }
 
 class Planner {
@@ -116,29 +94,38 @@ public:
     }
 
 private:
-    Image assemble(const Choice& choice) {
-        options_.scan.dockerfile.text = generate_dockerfile(recipe_, choice);
-        return assemble_image(options_.scan, options_.preview);
+    /// The choice with what the repair adds, which the generator writes in its own way.
+    static Choice with_plan(Choice choice, const PackagePlan& plan) {
+        for (const WheelEdit& edit : plan.wheels) choice.added_wheels.push_back(edit.wanted.text());
+        choice.system_packages = plan.system_packages;
+        return choice;
     }
 
-    bool add_needs(const Image& image, Choice& choice) const {
-        ScanOptions importing = options_.scan;
-        importing.entrypoint = command_that_imports_all(image.tree);
-        const Scan scan(image, importing);
-        bool has_added = false;
-        for (const Finding& finding : scan.analysis.findings) {
-            const Run* run = find_first(scan.container().runs, [&](const Run& one) {
-                return one.program.cuda && contains(finding.affected, AffectedProgram{one.program.id()});
-            });
-            has_added = supply(finding, run ? run->program.cuda : choice.release.cuda, choice) || has_added;
-        }
-        return has_added;
+    Image assemble(const Choice& choice) {
+        options_.scan.dockerfile.text = generate_dockerfile(recipe_, choice);
+        return preview_build(options_.scan, options_.preview).image;
+    }
+
+    void add_needs(Choice& choice) {
+        const std::string command = command_that_imports_all(assemble(choice).tree);
+        RepairRequest request{.scan = options_.scan, .preview = options_.preview, .log = options_.log};
+        request.scan.entrypoint = command;
+        // The next choice is another build already.
+        request.scan.policy.add({.ignores = {{"driver-too-old", ""}, {"gpu-unsupported", ""}, {"cpu-build", ""}}});
+        request.dockerfile_for = [&](const PackagePlan& plan) {
+            return generate_dockerfile(recipe_, with_plan(choice, plan));
+        };
+        const Repair repair = repair_packages(request);
+        choice = with_plan(choice, repair.plan);
+        choice.release.needs_ldconfig = choice.release.needs_ldconfig || repair.changes_library_path;
+        choice.compiles = std::ranges::any_of(repair.remaining, [](const Finding& one) {
+            return one.rule == "missing-compile-tool" && contains(one.items, "a C compiler");
+        });
     }
 
     std::string complete(Choice& choice) {
-        constexpr int most_rounds = 5;
-        Image built = assemble(choice);
-        for (int round = 0; round < most_rounds && add_needs(built, choice); ++round) built = assemble(choice);
+        add_needs(choice);
+        const Image built = assemble(choice);
         // A source build only adds. Any other unknown step leaves nothing to judge by.
         for (const Unknown& unknown : built.unknowns) {
             if (unknown.effect == Unknown::Effect::changes) fail("imgcheck cannot tell {}", unknown.what);
