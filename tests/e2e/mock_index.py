@@ -33,7 +33,7 @@ class Index(Server):
     def __init__(self):
         super().__init__(self.serve)
         self.files, self.attributes, self.debs, self.login = {}, {}, "", None
-        self.simple = f"{self.url}/simple"
+        self.simple, self.contents = f"{self.url}/simple", ""
 
     def wheel(self, name, version, files=None, requires=(), tag="py3-none-any", script=None, stream=io.BytesIO, **page):
         stem = f"{name.replace('-', '_')}-{version}"
@@ -80,6 +80,7 @@ class Index(Server):
                 Path(folder + path).chmod(0o755)
             run("dpkg-deb", "--build", folder, f"{folder}/out")
             data = self.files[f"{name}_{version}.deb"] = Path(folder, "out").read_bytes()
+        self.contents += "".join(f"{path[1:]}  libs/{name}\n" for path in files)
         self.debs += f"{control}Filename: pool/{name}_{version}.deb\nSHA256: {sha256(data)}\nSize: {len(data)}\n\n"
 
     def downloads(self):
@@ -93,11 +94,15 @@ class Index(Server):
         folder, *_, name = unquote(request.path).strip("/").split("/")
         if name in self.files:
             return request.answer(200, self.files[name])
+        if name == "Contents-amd64.gz":
+            return request.answer(200, gzip.compress(self.contents.encode()))
         packages = gzip.compress(self.debs.encode(), mtime=0)
         if name in ("InRelease", "Packages.gz"):
             release = f"Suite: s\nSHA256:\n {sha256(packages)} {len(packages)} main/binary-amd64/Packages.gz\n"
             return request.answer(200, release.encode() if name == "InRelease" else packages)
         listed = {file: one for file, one in self.attributes.items() if file.split("-")[0] == name.replace("-", "_")}
+        # A wheel with a `folder` is only in the index of that name.
+        listed = {file: one for file, one in listed.items() if f"/{one.get('folder', folder)}/" in request.path}
         if not listed:
             return request.answer(404)
         if folder == "json":
