@@ -58,7 +58,10 @@ std::vector<HistoryStep> read_history(const Json& config) {
 
 std::string Image::instruction_of(int layer) const {
     const HistoryStep* step = find_first(history, [&](const HistoryStep& one) { return one.layer == layer; });
-    return step && layer >= 0 ? step->instruction : "";
+    // Buildah without --layers gives all that it built to the last instruction, whatever that is.
+    const bool makes_files =
+        step && !is_one_of(before(step->instruction, " "), {"CMD", "ENTRYPOINT", "ENV", "USER", "EXPOSE", "LABEL"});
+    return makes_files && layer >= 0 ? step->instruction : "";
 }
 
 std::string Image::describe_layer(int layer) const {
