@@ -106,6 +106,35 @@ def test_where_the_dependency_is_pinned_the_package_that_asks_is_capped(index):
     assert Path("requirements.txt").read_text() == "hub==1\nui<=2\n"
 
 
+def test_a_cap_names_the_release_that_it_leads_to(index):
+    for version in range(1, 6):
+        index.wheel("engine", str(version))
+        text = {"hub/__init__.py": "Folder = 1\n" * (version < 5)}
+        index.wheel("hub", str(version), text, [f"engine=={version}"] if version < 5 else [])
+    index.wheel("ui", "4", {"ui/__init__.py": "from hub import Folder\n"}, ["hub"])
+    write({"requirements.txt": "engine==3\nui==4\n"})
+    repair(FROM_FILE + starts("ui"))
+    assert "\nhub<=3  #" in Path("requirements.txt").read_text()
+
+
+def test_a_cap_goes_into_the_stage_that_fetches_the_package(index):
+    hub(index)
+    write({"requirements.txt": "-r base.txt\n", "base.txt": "ui==4\nhub\n"})
+    fetches = VENV.replace("base", "base AS wheels") + "COPY *.txt /\nRUN pip wheel -w /wheels -r requirements.txt\n"
+    repair(fetches + VENV + "COPY --from=wheels /wheels /w\nRUN pip install --no-index /w/*.whl" + starts("ui"))
+    assert Path("base.txt").read_text() == "ui==4\nhub<=0.22\n"
+
+
+def test_a_gpu_package_takes_the_place_of_the_cpu_one(index):
+    for name, libraries in {"onnxruntime": [], "onnxruntime-gpu": ["libonnxruntime_providers_cuda.so"]}.items():
+        files = {f"onnxruntime/capi/{one}": elf(one, code=["sm_90"]) for one in libraries}
+        files |= {"onnxruntime/__init__.py": "", "onnxruntime/capi/onnxruntime_pybind11_state.so": elf()}
+        index.wheel(name, "1.20.2", files | {"onnxruntime/capi/libonnxruntime_providers_shared.so": elf()}, tag=TAG)
+    write({"requirements.txt": "onnxruntime>=1.20  # for the models\n"})
+    repair(FROM_FILE + starts("onnxruntime"), "--gpu", "H100")
+    assert Path("requirements.txt").read_text() == "onnxruntime-gpu>=1.20  # for the models\n"
+
+
 def test_a_release_that_only_hides_the_name_is_no_cure(index):
     index.wheel("hub", "1", {"hub/__init__.py": "globals().update(vars(object))\n"})
     index.wheel("hub", "2")
@@ -214,6 +243,17 @@ def test_the_newest_release_that_fits_the_driver_is_taken(index):
     assert finding["location"]["line"] == 4 and "fix --packages" in finding["help"]
     repair(dockerfile, "--gpu", "H100", "--driver", "535")
     assert "install 'torch<=2.10.0'\n" in Path("Dockerfile").read_text()
+
+
+def test_a_build_for_a_cuda_that_the_driver_rules_out_is_replaced_and_then_completed(index):
+    for version, cuda in enumerate([12, 12, 12, 13, 13, 13], 1):
+        needs = ["libcurand.so.10", f"libcudart.so.{cuda}", *[f"libcublas.so.{cuda}"] * (version == 6)]
+        files = {f"fast/{MODULE}": elf(needs=needs, code=["sm_90"]), "fast/__init__.py": "from . import _C\n"}
+        index.wheel("fast", str(version), files, tag=TAG)
+    for name, library in {"cuda-runtime": "libcudart.so.12", "curand": "libcurand.so.10"}.items():
+        index.wheel(f"nvidia-{name}-cu12", "12.1", {f"nvidia/{name}/lib/{library}": elf(library)}, tag=TAG)
+    repair(VENV + "RUN pip install fast" + starts("fast"), "--driver", "535")
+    assert "install 'fast<=3' nvidia-curand-cu12==12.1 nvidia-cuda-runtime-cu12==12.1\n" in Path("Dockerfile").read_text()
 
 
 def test_a_cpu_build_is_taken_from_the_index_that_fits_the_driver(index):

@@ -4,7 +4,7 @@
 
 namespace imgcheck {
 
-/// What an image is to hold and run on. docs/recipes.md describes the keys.
+/// What an image is to hold and run on. docs/reference/recipes.md describes the keys.
 struct Recipe {
     /// Empty for those that the requirements name.
     Strings frameworks;

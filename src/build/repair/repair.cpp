@@ -35,6 +35,13 @@ std::optional<PackagePlan> as_edits(const Trial& from, const Finding& finding, c
     return plan;
 }
 
+/// Whether it may cost one of the image's own programs its start or the GPU, and the policy has not lowered it.
+bool is_grave(const Finding& finding) {
+    // Few programs profile or compile, but most models have a convolution.
+    return (finding.impact == Impact::failure || finding.feature == feature::convolution) &&
+           finding.reach >= Reach::intended && !finding.lowered_by && finding.severity == finding.own_severity;
+}
+
 std::string title_of(const Remedy& remedy) {
     Strings names;
     for (const Change& change : remedy.changes) {
@@ -69,14 +76,9 @@ public:
     }
 
 private:
-    /// What costs the image's own programs their start or the GPU, and whatever else fails the policy.
     bool is_wanted(const Finding& finding) const {
-        // Few programs profile or compile, but most models have a convolution.
-        const bool is_grave = (finding.impact == Impact::failure || finding.feature == feature::convolution) &&
-                              finding.reach >= Reach::intended && !finding.lowered_by &&
-                              finding.severity == finding.own_severity;
         return std::ranges::any_of(finding.remedies, &Remedy::takes_build) &&
-               (finding.severity == Severity::error || is_grave || request_.scan.policy.fail_on == "warning");
+               (finding.severity == Severity::error || is_grave(finding) || request_.scan.policy.fail_on == "warning");
     }
 
     SharedTrial cure(const Trial& from, const Finding& finding, int depth) {
@@ -131,7 +133,7 @@ private:
                     return contains(finding.affected, one);
                 });
             // A program that now starts may show a lesser fault of its own, and that is still progress.
-            if (is_own && !is_wanted(*next) && next->severity < Severity::error && !next->lowered_by &&
+            if (is_own && !is_grave(*next) && next->severity < Severity::error && !next->lowered_by &&
                 next->key() != finding.key()) {
                 known.push_back(*next);
                 if (seen.insert("known " + next->key()).second) continue;

@@ -51,12 +51,14 @@ SharedTrial Search::try_release(const std::string& specifier) {
     const bool keeps_need =
         finding_.libraries.empty() && (finding_.package.empty() || finding_.package == change_.name);
     SharedTrial trial = trials_.attempt_cure(from_, finding_, plan, change_.name + specifier, keeps_need);
+    // The fault may take another form in this release, such as another name or CUDA.
     const auto is_like_it = [&](const Finding& one) {
-        // Another build needs other libraries, and those can be added.
-        const bool is_new_form =
-            finding_.libraries.empty() && !one.package.empty() && !find_same(from_.findings(), one);
-        return one.rule == finding_.rule && one.package == finding_.package && one.severity >= finding_.severity &&
-               (one.key() == finding_.key() || is_new_form);
+        const auto is_this_search = [&](const Remedy& remedy) {
+            return remedy.changes.front().kind == change_.kind && remedy.changes.front().name == change_.name;
+        };
+        return one.rule == finding_.rule && one.severity >= finding_.severity &&
+               std::ranges::any_of(one.remedies, is_this_search) &&
+               (one.key() == finding_.key() || !find_same(from_.findings(), one));
     };
     if (const Finding* left = trial ? find_first(trial->findings(), is_like_it) : nullptr) {
         trials_.objection = fmt::format("with {}{}, {}", change_.name, specifier, left->message);
@@ -99,6 +101,13 @@ SharedTrial Search::with_partners(const SharedTrial& capped, const Trial& uncapp
     const InstallCall* call = call_for(uncapped.built.installs, edit_with(""));
     PackagePlan plan = capped->plan;
     Strings titles;
+    // A cap above the release that it leads to would leave the installer to search.
+    if (const Distribution* own = capped->wheel(remedy_.python, change_.name)) {
+        const WheelEdit tight = edit_with("<=" + without_local_part(own->version));
+        const auto is_same = [&](const WheelEdit& one) { return one.wanted.text() == tight.wanted.text(); };
+        if (!find_first(plan.wheels, is_same)) titles.push_back(tight.wanted.text());
+        plan.add(tight);
+    }
     for (const Distribution& wheel : uncapped.scan.inventory.packages.all()) {
         const Distribution* now = wheel.name == change_.name || !old || wheel.root != old->root
                                       ? nullptr
@@ -114,7 +123,7 @@ SharedTrial Search::with_partners(const SharedTrial& capped, const Trial& uncapp
         }
     }
     const SharedTrial together =
-        titles.empty() ? nullptr : trials_.attempt_cure(from_, finding_, plan, "that with " + listing(titles), false);
+        titles.empty() ? nullptr : trials_.attempt_cure(from_, finding_, plan, join(titles, " "), false);
     return together ? together : capped;
 }
 

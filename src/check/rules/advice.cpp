@@ -235,8 +235,9 @@ void propose(const Container& container, const Python& python, const Changes& ch
 }
 
 void propose_other_build(const Container& container, const Program& program, Violation& violation) {
+    const std::string& package = program.package.empty() ? violation.package : program.package;
     const Distribution* wheel =
-        program.python ? container.inventory.packages.find(program.python->search_path, program.package) : nullptr;
+        program.python ? container.inventory.packages.find(program.python->search_path, package) : nullptr;
     if (!wheel) return;
     if (program.description && !program.description->indexes.empty()) {
         propose(container, program, {{Change::Kind::find_index, wheel->name, join(program.description->indexes, " ")}},
@@ -290,10 +291,11 @@ void advise_install(const Container& container, const std::vector<Fault>& faults
     const Program& program = faults.front().run->program;
     // Another finding says that this build must go, so completing it would be in vain.
     const Host& host = container.settings.host;
-    if (component_of(faults.front().library) && host.rules_out(program.cuda.major()) && !host.cuda_majors().empty() &&
+    const int cuda = cuda_wanted_by(*faults.front().run).major();
+    if (component_of(faults.front().library) && host.rules_out(cuda) && !host.cuda_majors().empty() &&
         !container.inventory.catalog.libraries.contains(cuda_driver)) {
         violation.help = fmt::format("use a build of the program for CUDA {}, since the host cannot run CUDA {}",
-                                     host.cuda_majors().back(), program.cuda.major());
+                                     host.cuda_majors().back(), cuda);
         return propose_other_build(container, program, violation);
     }
     std::vector<Suppliers> suppliers;
