@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: latest.sh [CASE...]. Compares the scan with the newest release of each described package: see docs/recording.md.
+# Usage: latest.sh [CASE...]. Compares the scan with the newest release of each described package: see docs/contributing/recording.md.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

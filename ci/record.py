@@ -17,7 +17,7 @@ TABLE_INTRODUCTION = """\
 Each row is a real installation on Debian 12 with Python 3.11, whose own loading code was run with NVIDIA's driver
 library and no GPU. Those for arm64 ran under qemu, with no driver. The tests replay the files, and require `scan` to
 give an error exactly where the installation failed. This page is generated
-from those [recordings](recording.md).
+from those [recordings](../contributing/recording.md).
 
 | Package | Release | Installation | Really | CUDA libraries loaded, or the cause |
 |---|---|---|---|---|"""
@@ -114,7 +114,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=FOLDER.parents[1] / "build/recording", help="needs about 10 GB")
     parser.add_argument("--keep", action="store_true", help="keeps what it installs there, for the next run")
     parser.add_argument(
-        "--table", action="store_true", help="prints docs/releases.md, and fails if a recording is stale"
+        "--table", action="store_true", help="prints docs/reference/releases.md, and fails if a recording is stale"
     )
     arguments = parser.parse_args()
     cases = read_cases()

@@ -15,7 +15,7 @@ function(fetch name prefix)
 endfunction()
 
 if(NOT CMAKE_HOST_SYSTEM_NAME STREQUAL Linux)
-  message(FATAL_ERROR "imgcheck runs only on Linux. On macOS and Windows, use its image: see docs/installing.md.")
+  message(FATAL_ERROR "imgcheck runs only on Linux. On macOS and Windows, use its image: see docs/guides/installing.md.")
 endif()
 
 if(NOT CMAKE_CXX_COMPILER AND NOT IMGCHECK_PINNED)

@@ -1,1 +1,1 @@
-"""The parts of ci/record.py. docs/recording.md describes what they write."""
+"""The parts of ci/record.py. docs/contributing/recording.md describes what they write."""

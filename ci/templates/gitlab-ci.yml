@@ -1,4 +1,4 @@
-# Set IMGCHECK_IMAGE to the `ci` image of imgcheck, which docs/installing.md describes. An earlier job must have pushed
+# Set IMGCHECK_IMAGE to the `ci` image of imgcheck, which docs/guides/installing.md describes. An earlier job must have pushed
 # $IMAGE.
 imgcheck:
   stage: test

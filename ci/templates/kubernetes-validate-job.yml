@@ -1,4 +1,4 @@
-# Validates an image on one GPU pool. docs/validating.md has the loop that starts one Job for each pool. Fill in:
+# Validates an image on one GPU pool. docs/guides/validating.md has the loop that starts one Job for each pool. Fill in:
 #   IMAGE       the image to validate
 #   COMMAND     its own command as a JSON list, which this Job replaces and so cannot see
 #   POOL_LABEL  the node label that names a pool, such as cloud.google.com/gke-nodepool or nvidia.com/gpu.product

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints docs/rules.md: imgcheck's own text for each rule, with a broken and a mended image that are scanned for it.
+"""Prints docs/reference/rules.md: imgcheck's own text for each rule, with a broken and a mended image that are scanned for it.
 
 It fails unless the broken image gives the rule's finding, and the mended one gives none of that rule and no error.
 """

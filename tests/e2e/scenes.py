@@ -135,7 +135,11 @@ def onnxruntime(version="1.20.2", cudnn_folder=SYSTEM):
 
 
 def cupy(image=None, without=()):
-    image = toolkit(image or python(Image()), "12.4", without).add(f"{SITE}/cupy/.data/_wheel.json", '{"cuda": "12.x"}')
+    return cupy_wheel(toolkit(image or python(Image()), "12.4", without))
+
+
+def cupy_wheel(image):
+    image.add(f"{SITE}/cupy/.data/_wheel.json", '{"cuda": "12.x"}')
     image.library(f"{SITE}/cupy/_core/core.cpython-311-x86_64-linux-gnu.so")
     image.library(f"{SITE}/cupy_backends/cuda/libs/cufft.so").library(
         f"{SITE}/cupy_backends/cuda/libs/curand.so", needs=["libcurand.so.10"]

@@ -8,7 +8,7 @@ import scenes as s
 from conftest import load
 from kit import ROOT, SITE, Image, imgcheck, refusal, scan, verdicts
 
-EXAMPLE = re.search(r"```toml\n(.*?)```", (ROOT / "docs/frameworks.md").read_text(), re.DOTALL)[1]
+EXAMPLE = re.search(r"```toml\n(.*?)```", (ROOT / "docs/reference/descriptions.md").read_text(), re.DOTALL)[1]
 HEAD = 'name = "x"\ntitle = "X"\nmodule = "x"\ninstalled = ["x"]\n'
 
 

@@ -1,5 +1,5 @@
-// Replays the miniatures of real installations in tests/recorded through the whole scan. docs/recording.md says how
-// they are made.
+// Replays the miniatures of real installations in tests/recorded through the whole scan. docs/contributing/recording.md
+// says how they are made.
 #include "analysis/ageing.hpp"
 #include "frameworks/descriptions.hpp"
 #include "scan/describe.hpp"

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-// Bounds on untrusted input, each well above any real image and low enough to be reached in seconds. docs/images.md
-// lists them for users.
+// Bounds on untrusted input, each well above any real image and low enough to be reached in seconds.
+// docs/reference/images.md lists them for users.
 namespace imgcheck::limits {
 
 constexpr std::size_t layers = 2048;

@@ -4,8 +4,8 @@
 #include "launchers/launcher_syntax.hpp"
 #include "layer/keep_rules.hpp"
 
-// What imgcheck knows of one package that loads or compiles in a way of its own. docs/frameworks.md gives the format.
-// File patterns may hold placeholders, which placeholders.hpp expands.
+// What imgcheck knows of one package that loads or compiles in a way of its own. docs/reference/descriptions.md gives
+// the format. File patterns may hold placeholders, which placeholders.hpp expands.
 namespace imgcheck {
 
 /// The builds that an entry is for. A bound that is unknown does not limit it.

@@ -3,7 +3,7 @@
 #include "support/settings_table.hpp"
 
 // A launcher is a tool that is told what to run: a server, a wrapper, a supervisor. Each is described by a table, whose
-// keys docs/starting.md gives. frameworks/known/launchers.toml has those that are built in.
+// keys docs/reference/descriptions.md gives. frameworks/known/launchers.toml has those that are built in.
 namespace imgcheck {
 
 /// A command's words, told apart.

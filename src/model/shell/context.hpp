@@ -9,7 +9,7 @@ namespace imgcheck {
 
 class Shell;
 
-/// Bounds on what the scripts of one start may cost. docs/starting.md lists them for users.
+/// Bounds on what the scripts of one start may cost. docs/concepts/starting.md lists them for users.
 namespace shell_limits {
 /// In units of about what it takes to copy 64 bytes, or to try a pattern on one name.
 constexpr std::size_t work = 2'000'000;
