@@ -35,6 +35,13 @@ public:
         : build_(build), before_(before), edits_only_dockerfile_(edits_only_dockerfile) {}
 
     EditedFiles write(const PackagePlan& plan) {
+        // Names and versions come from packages, whose text must not become options or commands.
+        Strings written = plan.system_packages;
+        for (const WheelEdit& edit : plan.wheels) append(written, {edit.wanted.text(), edit.needed_by, edit.replaces});
+        for (const std::string& word : written) {
+            if (word.starts_with('-') || !consists_of(word, ".-+[],<>=!~*"))
+                fail("`{}` is no plain requirement", printable(word));
+        }
         for (const auto& [project, index] : plan.indexes) write_index(project, index);
         for (const WheelEdit& edit : plan.wheels) write_wheel(edit);
         // Words first, since they move no line.
@@ -244,12 +251,15 @@ private:
             add_words(*command, packages);
             return edited_.changes.push_back("apt-get install: " + join(packages, " "));
         }
+        Strings quoted_packages = packages;
+        std::ranges::transform(packages, quoted_packages.begin(), shell_quote);
+        const std::string quoted = join(quoted_packages, " ");
         // As early as apt is set up, so that a change of the application does not run it again.
         std::size_t position = place_for_fix(build_, before_.image, {});
         for (std::size_t at = position; at < build_.target().end; ++at) {
             if (has(build_.file().text_of(build_.file().instructions[at]), "/etc/apt")) position = at;
         }
-        add_root_steps(position, {apt_install_command(join(packages, " "))});
+        add_root_steps(position, {apt_install_command(quoted)});
     }
 
     void add_root_steps(std::size_t position, const Strings& commands) {
