@@ -9,7 +9,7 @@ needed=(ca-certificates python3-venv)
 # An older release lacks some of these, and has others that CMake finds too old.
 wanted=(
     cmake g++ make nasm ninja-build doctest-dev libarchive-dev libbz2-dev libcli11-dev libfmt-dev liblzma-dev
-    libsqlite3-dev libssl-dev libtomlplusplus-dev libyaml-dev libzstd-dev nettle-dev zlib1g-dev
+    libsqlite3-dev libssl-dev libtomlplusplus-dev libyaml-dev libzstd-dev zlib1g-dev
 )
 if [[ ${1:-} == --tests ]]; then
     needed+=(

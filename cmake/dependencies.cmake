@@ -7,12 +7,14 @@ function(system_fits name header statement)
   if(SYSTEM_HAS_${name} OR IMGCHECK_PINNED OR ARGN MATCHES NOTFOUND)
     return()
   endif()
+  set(include "#include <${header}>")
   if(ARGN)
-    set(link_options LINK_OPTIONS -static -Wl,--gc-sections)
+    set(link_options SOURCES ${PROJECT_SOURCE_DIR}/src/image/layer/archive_without_ciphers.cpp LINK_OPTIONS -static -Wl,--gc-sections)
+    set(include "extern \"C\" {\n${include}\n}")
   else()
     set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
   endif()
-  try_compile(fits SOURCE_FROM_CONTENT check.cpp "#include <${header}>\nint main() { ${statement}; }"
+  try_compile(fits SOURCE_FROM_CONTENT check.cpp "${include}\nint main() { ${statement}; }"
               ${link_options} LINK_LIBRARIES ${ARGN} NO_CACHE)
   set(SYSTEM_HAS_${name} ${fits} CACHE INTERNAL "")
 endfunction()
@@ -50,7 +52,7 @@ function(static_library name header statement)
 endfunction()
 
 static_library(archive archive.h "archive_read_support_format_zip_streamable(archive_read_new())"
-               ARCHIVES archive OPTIONAL z bz2 lzma zstd nettle crypto)
+               ARCHIVES archive OPTIONAL z bz2 lzma zstd crypto)
 static_library(bzip2 bzlib.h "BZ2_bzDecompress(nullptr)" ARCHIVES bz2)
 static_library(lzma lzma.h "return lzma_stream_decoder(nullptr, 0, 0)" ARCHIVES lzma)
 static_library(openssl openssl/ssl.h "SSL_CTX_new_ex(nullptr, nullptr, TLS_client_method())"

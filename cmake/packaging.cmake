@@ -24,7 +24,7 @@ install(DIRECTORY docs TYPE DOC)
 # The full licence texts of what is linked in, as Debian or conda-forge ships them.
 file(GLOB boost_packages RELATIVE /usr/share/doc /usr/share/doc/libboost1.*-dev)
 foreach(package ${boost_packages} libarchive-dev libbz2-dev libc6 libcli11-dev libfmt-dev liblzma-dev libssl-dev
-                libtomlplusplus-dev libyaml-dev libzstd-dev nettle-dev zlib1g-dev)
+                libtomlplusplus-dev libyaml-dev libzstd-dev zlib1g-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses RENAME ${package} OPTIONAL)
 endforeach()
 get_property(pinned_libraries GLOBAL PROPERTY pinned_libraries)
