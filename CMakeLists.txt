@@ -108,6 +108,7 @@ embed_file(imgcheck_validate histogram_source ${PROJECT_SOURCE_DIR}/kernels/hist
 embed_file(imgcheck_validate observe_script ${PROJECT_SOURCE_DIR}/src/app/validate/observe.py)
 # Each of these includes a library that is large, or that must be configured before its first inclusion.
 set_source_files_properties(src/app/cli/command_line.cpp src/base/support/settings_table.cpp src/base/support/json.cpp src/base/support/sha256.cpp
+                            src/image/layer/squashfs.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(imgcheck src/main.cpp)

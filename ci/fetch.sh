@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: fetch.sh NAME PREFIX. Puts a pinned release of one dependency into PREFIX, from conda-forge or PyPI.
+# Usage: fetch.sh NAME PREFIX. Puts a pinned release of one dependency into PREFIX, from conda-forge, PyPI or Debian.
 # CMake calls this for what the system lacks. It needs no root, and keeps its tools and downloads beside PREFIX.
 set -euo pipefail
 
@@ -78,6 +78,22 @@ build_sqlite() {
     ar rcs "$prefix/lib/libsqlite3.a" "$work/sqlite3.o"
 }
 
+# conda-forge has no static squashfuse. Debian 12's calls only a few old functions of the C library, so it links anywhere.
+unpack_squashfuse() {
+    local architecture=amd64 sum=f56875b683cd735d9a71f978e9a96971906fe6832bb85328b00126e55a41be97
+    [[ $platform == linux-64 ]] || architecture=arm64 sum=35f82ed7062be9450f25b32b583c1c8215a9cb43238031b45e2242c4efc02876
+    local python=${PYTHON:-python3} mirror=${DEBIAN_MIRROR:-http://deb.debian.org/debian}
+    "$python" -c 'import sys, urllib.request; urllib.request.urlretrieve(*sys.argv[1:])' \
+        "$mirror/pool/main/s/squashfuse/libsquashfuse-dev_0.1.105-1_$architecture.deb" "$work/package.deb" 2> "$work/log" ||
+        fail "$(tail -n 1 "$work/log"); DEBIAN_MIRROR names another mirror than $mirror"
+    sha256sum --check --status <<< "$sum $work/package.deb" || fail 'the download does not match its checksum'
+    ar p "$work/package.deb" data.tar.xz | "$python" -c 'import lzma, sys; sys.stdout.buffer.write(lzma.decompress(sys.stdin.buffer.read()))' |
+        tar -x -C "$work" --no-same-owner
+    install -D -m 644 -t "$prefix/include/squashfuse" "$work"/usr/include/squashfuse/*.h
+    install -D -m 644 -t "$prefix/lib" "$work"/usr/lib/*/libsquashfuse.a
+    install -D -m 644 -t "$prefix/licenses" "$work/usr/share/doc/libsquashfuse-dev/copyright"
+}
+
 [[ ! -f $prefix/.fetched ]] || exit 0
 echo "-- Fetching $name" >&2
 case $name in
@@ -88,9 +104,11 @@ case $name in
     doctest) library doctest=2.4.12 ;;
     fmt) library fmt=9.1.0 ;;
     isal) build_isal ;;
+    lz4) library lz4-c-static=1.9.4 lz4-c=1.9.4 ;;
     lzma) library liblzma-static=5.8.3 liblzma-devel=5.8.3 ;;
     openssl) library libopenssl-static=3.6.4 openssl=3.6.4 ;;
     sqlite) build_sqlite ;;
+    squashfuse) unpack_squashfuse ;;
     toml) library tomlplusplus=3.3.0 ;;
     yaml) library yaml=0.2.5 ;;
     zlib) library zlib=1.3.1 ;;
@@ -105,6 +123,11 @@ case $name in
         # From 2.34 a static glibc resolves host names by itself. The compiler runs on older ones too.
         rm -rf "$prefix" # what an interrupted attempt left
         CONDA_OVERRIDE_GLIBC=2.34 conda_forge "$prefix" gxx=14.3.0 binutils=2.46.1 "sysroot_$platform=2.34"
+        ;;
+    apptainer)
+        # Only the tests and a benchmark run it.
+        rm -rf "$prefix"
+        conda_forge "$prefix" apptainer=1.4.5
         ;;
     cmake)
         pip install cmake==4.5.1 ninja==1.13.2

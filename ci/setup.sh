@@ -8,13 +8,13 @@ command -v apt-get > /dev/null || exit 0
 needed=(ca-certificates python3-venv)
 # An older release lacks some of these, and has others that CMake finds too old.
 wanted=(
-    cmake g++ make nasm ninja-build doctest-dev libarchive-dev libbz2-dev libcli11-dev libfmt-dev liblzma-dev
-    libsqlite3-dev libssl-dev libtomlplusplus-dev libyaml-dev libzstd-dev zlib1g-dev
+    cmake g++ make nasm ninja-build doctest-dev libarchive-dev libbz2-dev libcli11-dev libfmt-dev liblz4-dev liblzma-dev
+    libsqlite3-dev libsquashfuse-dev libssl-dev libtomlplusplus-dev libyaml-dev libzstd-dev zlib1g-dev
 )
 if [[ ${1:-} == --tests ]]; then
     needed+=(
         clang-19 clang-format-19 clang-tidy-19 libclang-rt-19-dev shellcheck apache2-utils buildah docker-registry
-        curl file git isal jq musl-dev openssl patchelf podman rpm runc skopeo time umoci zstd
+        curl file git isal jq musl-dev openssl patchelf podman rpm runc skopeo squashfs-tools time umoci zstd
     )
     # Docker's own packages conflict with the distribution's.
     [[ -x /usr/bin/dockerd || -x /usr/sbin/dockerd ]] || needed+=(docker.io)

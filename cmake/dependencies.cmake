@@ -54,10 +54,12 @@ endfunction()
 static_library(archive archive.h "archive_read_support_format_zip_streamable(archive_read_new())"
                ARCHIVES archive OPTIONAL z bz2 lzma zstd crypto)
 static_library(bzip2 bzlib.h "BZ2_bzDecompress(nullptr)" ARCHIVES bz2)
+static_library(lz4 lz4.h "return LZ4_decompress_safe(nullptr, nullptr, 0, 0)" ARCHIVES lz4)
 static_library(lzma lzma.h "return lzma_stream_decoder(nullptr, 0, 0)" ARCHIVES lzma)
 static_library(openssl openssl/ssl.h "SSL_CTX_new_ex(nullptr, nullptr, TLS_client_method())"
                ARCHIVES ssl crypto OPTIONAL z zstd jitterentropy)
 static_library(sqlite sqlite3.h "sqlite3_deserialize(nullptr, nullptr, nullptr, 0, 0, 0)" ARCHIVES sqlite3)
+static_library(squashfuse squashfuse/squashfuse.h "return sqfs_mode(0)" ARCHIVES squashfuse)
 static_library(yaml yaml.h "yaml_parser_initialize(nullptr)" ARCHIVES yaml)
 static_library(zlib zlib.h "return inflateEnd(nullptr)" ARCHIVES z)
 static_library(zstd zstd.h "ZSTD_createDCtx()" ARCHIVES zstd)

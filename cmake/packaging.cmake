@@ -23,8 +23,8 @@ install(DIRECTORY docs TYPE DOC)
 
 # The full licence texts of what is linked in, as Debian or conda-forge ships them.
 file(GLOB boost_packages RELATIVE /usr/share/doc /usr/share/doc/libboost1.*-dev)
-foreach(package ${boost_packages} libarchive-dev libbz2-dev libc6 libcli11-dev libfmt-dev liblzma-dev libssl-dev
-                libtomlplusplus-dev libyaml-dev libzstd-dev zlib1g-dev)
+foreach(package ${boost_packages} libarchive-dev libbz2-dev libc6 libcli11-dev libfmt-dev liblz4-dev liblzma-dev
+                libsquashfuse-dev libssl-dev libtomlplusplus-dev libyaml-dev libzstd-dev zlib1g-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses RENAME ${package} OPTIONAL)
 endforeach()
 get_property(pinned_libraries GLOBAL PROPERTY pinned_libraries)
@@ -33,7 +33,7 @@ foreach(name IN LISTS pinned_libraries)
 endforeach()
 install(FILES ${ISAL_PREFIX}/LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses RENAME isa-l OPTIONAL)
 install(FILES /usr/share/common-licenses/Apache-2.0 /usr/share/common-licenses/LGPL-2.1
-              /usr/share/common-licenses/LGPL-3 /usr/share/common-licenses/GPL-3
+              /usr/share/common-licenses/GPL-3
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/licenses OPTIONAL)
 
 set(CPACK_GENERATOR TGZ)

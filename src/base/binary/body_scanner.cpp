@@ -100,7 +100,7 @@ auto fat_binary_sections(const ElfLayout& layout) { return layout.sections({".nv
 
 auto string_sections(const ElfLayout& layout) { return layout.sections({".rodata"}); }
 
-void scan_ranges(const File& file, const std::vector<ByteRange>& ranges, BodyScanner& scanner) {
+void scan_ranges(const RandomAccess& file, const std::vector<ByteRange>& ranges, BodyScanner& scanner) {
     std::string buffer;
     for (const ByteRange& range : ranges) {
         scanner.start_at(range.offset);
@@ -310,7 +310,7 @@ void BodyScanner::finish(const ElfLayout& layout, ElfFacts& facts) const {
         function_names_.libraries(facts, [&](std::uint64_t offset) { return lies_in(strings, offset); });
 }
 
-ElfFacts read_elf_file(const File& file, bool find_names) {
+ElfFacts read_elf_file(const RandomAccess& file, bool find_names) {
     FileSource source(file);
     ElfFacts facts = parse_elf(source).facts;
     if (!facts.has_dynamic_section || !facts.defect.empty()) return facts;

@@ -72,7 +72,7 @@ private:
 };
 
 /// All the facts of an ELF file that can be read in any order. Only headers and tables are read.
-ElfFacts read_elf_file(const File& file, bool find_names);
+ElfFacts read_elf_file(const RandomAccess& file, bool find_names);
 
 /// The targets in each fat binary that a driver could load, by its offset.
 std::map<std::uint64_t, std::vector<DeviceCode>> read_fat_binaries(const File& file);

@@ -57,12 +57,12 @@ private:
 
 class FileSource : public ByteSource {
 public:
-    explicit FileSource(const File& file) : ByteSource(file.size()), file_(file) {}
+    explicit FileSource(const RandomAccess& file) : ByteSource(file.size()), file_(file) {}
 
 private:
     std::string_view fetch(ByteRange range) override;
 
-    const File& file_;
+    const RandomAccess& file_;
     std::deque<std::string> blocks_;
     std::uint64_t last_offset_ = 0;
 };

@@ -11,7 +11,17 @@
 // Files of the machine that imgcheck runs on. Failures throw Error.
 namespace imgcheck {
 
-class File {
+/// Bytes that can be read in any order: a file of this machine, or one inside a filesystem image.
+class RandomAccess {
+public:
+    virtual ~RandomAccess() = default;
+
+    virtual std::uint64_t size() const = 0;
+    /// Fills `buffer` unless the bytes end first.
+    virtual std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const = 0;
+};
+
+class File final : public RandomAccess {
 public:
     /// Takes ownership of `descriptor`. `name` is for messages.
     File(int descriptor, std::string name) : descriptor_(descriptor), name_(std::move(name)) {}
@@ -19,7 +29,7 @@ public:
     File(const File&) = delete;
     File& operator=(const File&) = delete;
     File& operator=(File&&) = delete;
-    ~File();
+    ~File() override;
 
     static File open(const std::string& path);
     static File standard_input();
@@ -27,10 +37,10 @@ public:
     int descriptor() const { return descriptor_; }
     const std::string& name() const { return name_; }
     bool is_regular() const;
-    std::uint64_t size() const;
+    std::uint64_t size() const override;
     /// Both reads fill `buffer` unless the file ends first.
     std::size_t read(std::span<char> buffer);
-    std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const;
+    std::size_t read_at(std::uint64_t offset, std::span<char> buffer) const override;
     void write(std::string_view bytes);
 
 private:

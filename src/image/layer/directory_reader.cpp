@@ -8,11 +8,8 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 
-#include "binary/body_scanner.hpp"
 #include "layer/budget.hpp"
-
 #include "layer/limits.hpp"
 #include "support/error.hpp"
 #include "support/lists.hpp"
@@ -24,12 +21,6 @@ namespace {
 
 using DirectoryHandle = std::unique_ptr<DIR, int (*)(DIR*)>;
 using Inode = std::pair<std::uint64_t, std::uint64_t>;
-
-bool may_matter(const LayerEntry& entry, const KeepRules& keep) {
-    const std::string name = base_name(entry.path);
-    return entry.size > 0 && (has(name, ".so") || !has(name, ".") || keep.is_kept_name(entry.path) ||
-                              (entry.access.is_executable() && !name.ends_with(".h")));
-}
 
 int open_inside(const File& root, const std::string& path, int flags) {
     return openat(root.descriptor(), ("." + path).c_str(), flags | O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
@@ -55,37 +46,14 @@ bool is_small_mount(const File& root, const std::string& mount) {
     return true;
 }
 
-/// A source that is read when it is first asked for. A command imports few of the sources in an image.
-class UnreadSource {
-public:
-    UnreadSource(std::shared_ptr<const File> root, const LayerEntry& entry, const TextKind& kind)
-        : root_(std::move(root)), path_(entry.path), size_(entry.size), kind_(kind) {}
-
-    std::string_view outline() {
-        std::call_once(once_, [this] { read(); });
-        return outline_;
+std::string read_or_nothing(const File& root, const std::string& path, std::uint64_t size) {
+    const File file(open_inside(root, path, 0), path);
+    try {
+        return file.descriptor() < 0 ? "" : read_start(file, size);
+    } catch (const Error&) {
+        return {};
     }
-
-private:
-    void read() {
-        const File file(open_inside(*root_, path_, 0), path_);
-        if (file.descriptor() < 0 || size_ > kind_.largest) return;
-        try {
-            std::string bytes(size_, '\0');
-            bytes.resize(file.read_at(0, bytes));
-            outline_ = kind_.reduce(bytes);
-        } catch (const Error&) {
-            outline_.clear();
-        }
-    }
-
-    std::shared_ptr<const File> root_;
-    std::string path_;
-    std::uint64_t size_;
-    const TextKind& kind_;
-    std::once_flag once_;
-    std::string outline_;
-};
+}
 
 /// The entries of one directory.
 struct Listing {
@@ -111,7 +79,11 @@ public:
         std::vector<std::uint8_t> failed(entries.size());
         parallel_for(entries.size(), usable_cores(), [&](std::size_t i) { failed[i] = !read_body(entries[i]); });
         for (std::size_t i = 0; i < entries.size(); ++i) {
-            if (failed[i]) result_.unreadable.push_back(entries[i].path);
+            const LayerEntry& entry = entries[i];
+            if (failed[i]) result_.unreadable.push_back(entry.path);
+            if (entry.size > 0 && entry.size <= small_text && contains(options_.whole_files, entry.path)) {
+                result_.whole_files[entry.path] = read_or_nothing(*root_, entry.path, entry.size);
+            }
         }
         return std::move(result_);
     }
@@ -196,11 +168,9 @@ private:
 
     bool read_body(LayerEntry& entry) const {
         if (options_.reads_every_file ? entry.size == 0 : !may_matter(entry, keep_)) {
-            if (const TextKind* kind = entry.size > 0 ? keep_.source_kind(entry.path) : nullptr) {
-                auto source = std::make_shared<UnreadSource>(root_, entry, *kind);
-                entry.body =
-                    std::make_shared<FileBody>(FileBody{.read_outline = [source] { return source->outline(); }});
-            }
+            entry.body = body_on_demand(entry, keep_, [root = root_, path = entry.path, size = entry.size] {
+                return read_or_nothing(*root, path, size);
+            });
             return true;
         }
         const File file(open_inside(*root_, entry.path, 0), entry.path);
@@ -221,18 +191,6 @@ private:
 };
 
 }  // namespace
-
-std::shared_ptr<const FileBody> read_body_of(const File& file, const LayerEntry& entry, const KeepRules& keep) {
-    std::string bytes(256, '\0');
-    bytes.resize(file.read_at(0, bytes));
-    if (has_elf_magic(bytes)) {
-        return std::make_shared<FileBody>(FileBody{.elf = read_elf_file(file, keep.wants_library_names(entry.path))});
-    }
-    bytes.resize(keep.wanted_size(entry.path, bytes, entry.size));
-    if (bytes.empty()) return nullptr;
-    bytes.resize(file.read_at(0, bytes));
-    return keep.body_of(entry.path, bytes, entry.size);
-}
 
 Strings searched_paths(const Environment& environment) {
     Strings paths = environment.entries("PATH");

@@ -1,9 +1,7 @@
 #pragma once
 
-#include "layer/keep_rules.hpp"
-#include "layer/layer_facts.hpp"
+#include "layer/file_bodies.hpp"
 #include "support/environment.hpp"
-#include "support/file.hpp"
 
 namespace imgcheck {
 
@@ -11,10 +9,9 @@ struct DirectoryFacts {
     LayerFacts facts;
     /// Directories and files that could not be opened.
     Strings unreadable;
+    /// By path, those of the files that were asked for whole that are there and small. They may hold secrets.
+    std::map<std::string, std::string> whole_files;
 };
-
-/// What is kept of one file, or null.
-std::shared_ptr<const FileBody> read_body_of(const File& file, const LayerEntry& entry, const KeepRules& keep);
 
 /// Which mounted directories are read, besides those that a wanted path lies in.
 enum class Mounts : std::uint8_t {
@@ -32,6 +29,7 @@ struct WalkOptions {
     bool reads_every_file = false;
     /// Otherwise its `proc`, `sys` and `dev` are folders like any other.
     bool is_root = true;
+    Strings whole_files;
 };
 
 /// The directories of PATH and LD_LIBRARY_PATH.

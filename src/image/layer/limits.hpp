@@ -23,6 +23,9 @@ constexpr std::size_t names_size = std::size_t{384} << 20;
 /// Of one package or repository that a preview downloads.
 constexpr std::uint64_t package_size = std::uint64_t{8} << 30;
 
+/// Of the files of a squashfs that may be read. With the usual 128 KB to a block, that is 2 TB.
+constexpr std::uint64_t squashfs_blocks = std::uint64_t{16} << 20;
+
 /// The history that a decompressor holds. It is the limit of the zstd decoder in Docker and Podman.
 constexpr std::uint64_t compression_window = std::uint64_t{512} << 20;
 /// A layer may inflate to `free_expansion` bytes, plus `expansion_ratio` times its stored size.

@@ -3,8 +3,11 @@
 #include <elf.h>
 
 #include "layer/directory_reader.hpp"
+#include "layer/squashfs_reader.hpp"
+#include "source/apptainer_scripts.hpp"
 #include "source/layer_loader.hpp"
 #include "source/running_container.hpp"
+#include "source/sif.hpp"
 #include "support/interrupt.hpp"
 #include "support/path.hpp"
 #include "support/prose.hpp"
@@ -33,6 +36,34 @@ Image with_files(Image image, DirectoryFacts read) {
                                   .settled_by = "scan it as root"});
     }
     image.architecture = architecture_of_programs(image.tree);
+    const bool is_in_apptainer =
+        image.target.transport == Transport::in_place && image.environment.is_set("SINGULARITY_CONTAINER");
+    if ((is_in_apptainer || image.target.transport == Transport::apptainer) &&
+        image.tree.is_directory(apptainer_directory)) {
+        configure_from_scripts(image, read.whole_files);
+    }
+    return image;
+}
+
+Image load_sif(const Target& target, const SourceOptions& options) {
+    File file = File::open(target.location);
+    const SifLayout layout = read_sif_layout(file);
+    Image image =
+        with_files({.target = target}, read_squashfs(std::move(file), layout.root, converted_scripts(), *options.keep));
+    if (!layout.architecture.empty()) image.architecture = layout.architecture;
+    // Apptainer ignores these, but they tell where the image expects its files.
+    const Image converted = configured_image(target, layout.converted_settings);
+    image.working_directory = converted.working_directory;
+    image.user = converted.user;
+    image.volumes = converted.volumes;
+    if (layout.has_overlay) {
+        image.read_only_mounts["/"] = false;
+        image.unknowns.push_back({.what = "what the file's overlay partition holds",
+                                  .effect = Unknown::Effect::changes,
+                                  .paths = {"/"},
+                                  .unless = "its overlay partition changes that",
+                                  .settled_by = "run imgcheck inside it"});
+    }
     return image;
 }
 
@@ -43,12 +74,13 @@ Image load_directory_tree(const Target& target, const SourceOptions& options) {
         image.is_merged = true;
         return image;
     }
+    if (target.transport == Transport::apptainer && !is_directory(target.location)) return load_sif(target, options);
     Image image{.target = target};
     if (image.is_running()) {
         image.environment = Environment::of_this_process();
         image.working_directory = canonical_path(".");
     }
-    const WalkOptions walk{.wanted_paths = searched_paths(image.environment)};
+    const WalkOptions walk{.wanted_paths = searched_paths(image.environment), .whole_files = converted_scripts()};
     return with_files(std::move(image), read_directory(target.location, walk, *options.keep));
 }
 

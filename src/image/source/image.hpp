@@ -32,6 +32,16 @@ struct HealthCheck {
 /// Which of the groups that the image gives a user remain, besides the primary one.
 enum class ImageGroups : std::uint8_t { unless_group_is_named, always, never };
 
+/// What the scripts in /.singularity.d/env do that an image's variables cannot say.
+struct ApptainerScripts {
+    /// Those that have yet to be followed, in order. They start from the image's variables.
+    Strings pending;
+    /// They leave LD_LIBRARY_PATH without the directory in which Apptainer binds the driver.
+    bool drop_driver_directory = false;
+    /// The HOME that they set, if any. Unlike that of ENV, it counts.
+    std::string home;
+};
+
 struct Image {
     Target target;
     /// As OCI names it: "amd64".
@@ -65,6 +75,11 @@ struct Image {
     Strings mounts;
     /// For the root and each mount that is known, whether it is mounted read-only.
     std::map<std::string, bool> read_only_mounts;
+
+    /// Set for a SIF or a sandbox, and in a container that Apptainer started.
+    std::optional<ApptainerScripts> scripts;
+    /// It is as Apptainer starts it: no process can become another user, and /bin/sh runs a script with no `#!` line.
+    bool runs_as_caller = false;
 
     /// The mount that holds the path, if it is read-only. Otherwise nothing.
     std::string read_only_mount_of(const std::string& path) const;

@@ -162,6 +162,9 @@ std::size_t images_in_archive(const std::string& path) {
 }  // namespace
 
 void check_destination(const Target& source, const Target& destination) {
+    if (source.transport == Transport::apptainer) {
+        fail("--output cannot change {}: mend the image that it was built from, or its %environment", source.text);
+    }
     if (source.is_directory_tree()) {
         fail("--output needs an image, and {} is a directory tree; use -f or --shell", source.text);
     }

@@ -2,6 +2,8 @@
 
 #include "engine/engine.hpp"
 #include "registry/reference.hpp"
+#include "source/apptainer_scripts.hpp"
+#include "source/sif.hpp"
 #include "support/error.hpp"
 #include "support/file.hpp"
 #include "support/lists.hpp"
@@ -90,9 +92,10 @@ Target container_target(const std::string& text) {
 Target bare_target(const std::string& text) {
     Target file = file_target(Transport::oci, text);
     if (is_layout(file.location)) return file;
+    if (is_directory(text + apptainer_directory) || is_apptainer_file(text)) return {Transport::apptainer, text};
     if (is_root_directory(text)) return {Transport::rootfs, text};
     if (text == "-" || (path_exists(text) && !is_directory(text))) return {Transport::docker_archive, text};
-    if (matches_any({"/*", ".*", "*.tar", "*.tar.*", "*.tgz", "*/"}, text) || is_directory(text)) {
+    if (matches_any({"/*", ".*", "*.tar", "*.tar.*", "*.tgz", "*.sif", "*/"}, text) || is_directory(text)) {
         if (!path_exists(text)) fail("{}: no such file or directory", text);
         fail(
             "{} is not an image: it has no oci-layout file and does not look like a root filesystem; "

@@ -4,7 +4,18 @@
 
 namespace imgcheck {
 
-enum class Transport : std::uint8_t { in_place, rootfs, container, oci, oci_archive, docker_archive, engine, registry };
+/// `apptainer` is a SIF or a sandbox folder.
+enum class Transport : std::uint8_t {
+    in_place,
+    rootfs,
+    container,
+    oci,
+    oci_archive,
+    docker_archive,
+    engine,
+    registry,
+    apptainer
+};
 
 /// Where an image is, or is to be written.
 struct Target {
@@ -19,7 +30,10 @@ struct Target {
     std::string text;
 
     bool is_running() const { return transport == Transport::in_place || transport == Transport::container; }
-    bool is_directory_tree() const { return is_running() || transport == Transport::rootfs; }
+    /// It has files, but no layers.
+    bool is_directory_tree() const {
+        return is_running() || transport == Transport::rootfs || transport == Transport::apptainer;
+    }
 };
 
 /// Reads skopeo's spellings, `rootfs:DIR` and `container:NAME`. A bare path is recognised by its content, `-` is an

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "support/error.hpp"
+
 namespace imgcheck {
 
 ReadAhead::ReadAhead(const FileTree& tree, ModuleFinder finder)
@@ -10,6 +12,8 @@ ReadAhead::ReadAhead(const FileTree& tree, ModuleFinder finder)
               work(stop);
           } catch (const std::bad_alloc&) {
               return;  // the run reads for itself, and can report it
+          } catch (const Error&) {
+              return;  // likewise
           }
       }) {}
 
