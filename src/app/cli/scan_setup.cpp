@@ -45,6 +45,12 @@ Strings variables_from(const Arguments& arguments) {
     return pairs;
 }
 
+std::optional<std::string> working_directory_from(const Arguments& arguments) {
+    if (!arguments.has("cwd")) return std::nullopt;
+    if (!arguments.text("cwd").starts_with('/')) fail("--cwd takes an absolute path in the container");
+    return fold_path(arguments.text("cwd"));
+}
+
 std::uint64_t parse_size(const std::string& text) {
     const std::string unit = uppercase(trim(text, "0123456789 "));
     const std::optional<std::uint64_t> number = parse_number(text.substr(0, text.find_first_not_of("0123456789")));
@@ -129,7 +135,9 @@ ScanSetup::ScanSetup(const Arguments& arguments)
               .variables = variables_from(arguments),
               .entrypoint = arguments.has("entrypoint") ? std::optional(arguments.text("entrypoint")) : std::nullopt,
               .user = arguments.has("user") ? std::optional(arguments.text("user")) : std::nullopt,
+              .working_directory = working_directory_from(arguments),
               .is_read_only = arguments.has("read-only"),
+              .is_writable = arguments.has("writable-tmpfs"),
               .dockerfile = {arguments.text("file"), arguments.text("target"), build_arguments(arguments)}} {}
 
 Image ScanSetup::load(const std::string& target) {

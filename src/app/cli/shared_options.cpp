@@ -6,8 +6,8 @@ namespace imgcheck {
 Options host_options() {
     return {{"--gpu", "GPU", "A GPU that the image is meant for: H100, \"RTX 4090\", sm_90, 9.0, or none", true},
             {"--driver", "VERSION", "The host's driver, such as 535.104.05"},
-            {"--runtime", "docker|cdi|legacy|gke|wsl2",
-             "How the driver gets into the container (default: docker, which is cdi or legacy)"}};
+            {"--runtime", "docker|cdi|legacy|gke|wsl2|apptainer|apptainer-1.4|apptainer-1.5",
+             "What starts the container (default: docker, which is cdi or legacy; for a SIF or sandbox, apptainer)"}};
 }
 
 Options surroundings_options() {
@@ -27,7 +27,9 @@ Options policy_options() {
             {"--entrypoint", "COMMAND",
              "Overrides the image's entrypoint and command; words with a shell's quotes, or a JSON array"},
             {"--user", "USER[:GROUP]", "Overrides the image's user; names or numbers"},
+            {"--cwd", "DIR", "Overrides the directory in which the command starts"},
             {"--read-only", "", "The container's root filesystem is read-only"},
+            {"--writable-tmpfs", "", "It is writable under Apptainer too, as with its own flag or `--compat`"},
             {"--require", "FEATURE", "Makes its loss an error: " + join(feature::all(), ", "), true},
             {"--ignore", "RULE", "Leaves out a rule's findings", true},
             {"--config", "FILE", "The policy (default: .imgcheck.toml, if there is one)"}};

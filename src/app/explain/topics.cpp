@@ -5,6 +5,42 @@
 namespace imgcheck {
 namespace {
 
+std::vector<Topic> apptainer_topics() {
+    return {{"apptainer-host-libraries",
+             Topic::Kind::host,
+             "a library that Apptainer binds from the host needs a newer glibc than the image has",
+             R"(
+Besides the driver, `--nv` binds the host's libGL, libEGL, libGLdispatch and libOpenCL into /.singularity.d/libs, where
+they come before the image's own. They were built for the host's glibc.
+
+Use a base image that is no older than the host, or put the image's own library directory on LD_LIBRARY_PATH, as in
+`--env LD_LIBRARY_PATH=/usr/lib/x86_64-linux-gnu`. Apptainer 1.5 does that itself if the image sets no such variable.
+)",
+             {"version * not found (required by /.singularity.d/libs/"}},
+            {"apptainer-user-packages",
+             Topic::Kind::host,
+             "Python took a package from the home folder of the user",
+             R"(
+Apptainer mounts the caller's home, and Python searches its ~/.local before the image's packages. What was once installed
+on the cluster with `pip install --user` then replaces the image's own release, and need not fit the rest. The
+sign is a path beneath your own home in the traceback.
+
+Set PYTHONNOUSERSITE=1 in the image or with `--env`, or install the image's packages into a virtual environment.
+)",
+             {}},
+            {"driver-not-in-cache",
+             Topic::Kind::host,
+             "a program asks ldconfig for the driver, and the runtime has not told it",
+             R"(
+Apptainer and GKE do not rebuild ld.so.cache, so `ldconfig -p` does not list the driver. Early releases of Triton, which
+`torch.compile` uses, look for it nowhere else. Running `ldconfig` does not help, since Apptainer's root is read-only.
+
+Use a later Triton, which also searches LD_LIBRARY_PATH.
+)",
+             {"libcuda.so cannot found"},
+             {"driver-unavailable"}}};
+}
+
 std::vector<Topic> launch_topics() {
     return {
         {"no-gpu-given",
@@ -14,17 +50,32 @@ std::vector<Topic> launch_topics() {
 An image holds neither the driver nor `nvidia-smi`. The container runtime adds them and the GPU's devices, but only if
 it is asked to. `docker build` never asks, so a RUN step has no GPU either.
 
-Start the container with `docker run --gpus all` or `podman run --device nvidia.com/gpu=all`, or give its pod a limit
-for `nvidia.com/gpu`. Do not copy a driver or a stub into the image. GKE supplies the driver in another way than Docker
-does, so check an image that fails only there with `--runtime gke`.
+Start the container with `docker run --gpus all`, `podman run --device nvidia.com/gpu=all` or
+`apptainer run --nv`, or give its pod a limit for `nvidia.com/gpu`. Do not copy a driver or a stub into the image. GKE and
+Apptainer supply the driver in other ways than Docker does, so check an image that fails only there with `--runtime gke`
+or `--runtime apptainer`.
 )",
-         {"Failed to infer device type", "No platform detected", "libcuda.so.1: cannot open shared object file",
-          "libnvidia-ml.so.1: cannot open shared object file", "Found no NVIDIA driver on your system",
-          "The NVIDIA Driver was not detected", "No CUDA GPUs are available", "no CUDA-capable device is detected",
-          "CUDA_ERROR_NO_DEVICE", "cudaErrorNoDevice", "NVML Shared Library Not Found", "Can't initialize NVML",
-          "nvidia-smi: command not found", "nvidia-smi: not found", "nvidia-smi\": executable file not found in $PATH",
-          "Could not find cuda drivers on your machine", "torch.cuda.is_available() is False",
-          "CUDA driver version is insufficient for CUDA runtime version", "No visible GPU devices"},
+         {"Failed to infer device type",
+          "No platform detected",
+          "libcuda.so.1: cannot open shared object file",
+          "libnvidia-ml.so.1: cannot open shared object file",
+          "Found no NVIDIA driver on your system",
+          "The NVIDIA Driver was not detected",
+          "No CUDA GPUs are available",
+          "no CUDA-capable device is detected",
+          "CUDA_ERROR_NO_DEVICE",
+          "cudaErrorNoDevice",
+          "NVML Shared Library Not Found",
+          "Can't initialize NVML",
+          "nvidia-smi: command not found",
+          "nvidia-smi: not found",
+          "nvidia-smi\": executable file not found in $PATH",
+          "Could not find cuda drivers on your machine",
+          "torch.cuda.is_available() is False",
+          "CUDA driver version is insufficient for CUDA runtime version",
+          "No visible GPU devices",
+          "Could not find any nv files on this host",
+          "Could not find any nv libraries on this host"},
          {"driver-unavailable", "hidden-gpus", "nvidia-variable", "stub-driver", "baked-driver", "compat-driver",
           "cpu-build"}},
         {"container-toolkit",
@@ -287,7 +338,8 @@ To see whether the GPU is used, call `tf.config.list_physical_devices("GPU")`.
 const std::vector<Topic>& all_topics() {
     static const std::vector<Topic> topics = [] {
         std::vector<Topic> all;
-        for (const auto group : {launch_topics, host_topics, toolkit_topics, build_topics, program_topics}) {
+        for (const auto group :
+             {launch_topics, apptainer_topics, host_topics, toolkit_topics, build_topics, program_topics}) {
             append(all, group());
         }
         return all;

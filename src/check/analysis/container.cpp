@@ -27,9 +27,6 @@ bool goes_by_hints(const Program& program, const LoadedObject& object) {
 
 }  // namespace
 
-Container::Container(const ImageVariant& variant, Start how)
-    : Container(variant, std::move(how), variant.settings.host.under_each_runtime().front()) {}
-
 Container::Container(ImageVariant variant, Start how, Host where)
     : ImageVariant(std::move(variant)),
       start(std::move(how)),

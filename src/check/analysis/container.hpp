@@ -11,6 +11,8 @@ struct Run {
     Resolution resolution;
 };
 
+struct CallerView;
+
 /// An image with its variables and files as they are, or as a fix would leave them.
 struct ImageVariant {
     const Image& image;
@@ -19,11 +21,12 @@ struct ImageVariant {
     Binder& binder;
     Environment environment;
     FileTree tree;
+    /// Set if it is as a runtime that runs as its caller leaves it. That then owns `image`.
+    std::shared_ptr<const CallerView> view;
 };
 
 /// A variant started in one way, with each of its programs resolved.
 struct Container : ImageVariant {
-    Container(const ImageVariant& variant, Start how);
     /// `where` has one runtime: see `Host::under_each_runtime`.
     Container(ImageVariant variant, Start how, Host where);
     /// The same start and programs on another host.

@@ -48,12 +48,25 @@ void add_mounts(const Container& container, Unknowns& unknowns) {
     }
 }
 
+/// Python looks there before it looks in the image.
+void add_callers_packages(const Container& container, Unknowns& unknowns) {
+    const auto searches_home = [](const Run& run) {
+        const Program& program = run.program;
+        const Environment& environment = program.workload.environment;
+        return program.python && program.python->prefix == program.python->base_prefix && program.is_primary() &&
+               is_one_of(environment.get("PYTHONNOUSERSITE"), {"", "0"}) && environment.get("PYTHONUSERBASE").empty();
+    };
+    if (container.view && std::ranges::any_of(container.runs, searches_home)) {
+        unknowns.push_back(
+            {"the packages in the caller's ~/.local, which come before the image's; PYTHONNOUSERSITE=1 "
+             "keeps them out"});
+    }
+}
+
 }  // namespace
 
-std::vector<Start> starts_of(const ImageVariant& variant) {
+std::vector<Start> starts_of(const ImageVariant& variant, const Environment& environment) {
     const Circumstances& circumstances = variant.settings.circumstances;
-    Environment environment = variant.environment;
-    for (const auto& [name, variable] : circumstances.unknown_variables) environment.set(name, variable.value);
     std::vector<Start> starts =
         find_starts(variant.image, variant.tree, environment, variant.settings.descriptions->variables(),
                     variant.settings.descriptions->launchers());
@@ -65,6 +78,7 @@ Unknowns unknowns_of(const Container& container) {
     const Circumstances& circumstances = container.settings.circumstances;
     Unknowns unknowns = container.image.unknowns;
     add_mounts(container, unknowns);
+    add_callers_packages(container, unknowns);
     append(unknowns, circumstances.unknowns());
     if (!circumstances.architectures.empty() || contains(container.image.listed_architectures, "arm64")) {
         const std::string wanted = circumstances.architectures.empty() ? "arm64" : circumstances.architectures.front();

@@ -2,7 +2,9 @@
 
 #include <set>
 
+#include "analysis/caller_view.hpp"
 #include "analysis/unknowns.hpp"
+#include "rules/caller_effects.hpp"
 #include "rules/grade.hpp"
 #include "rules/judge.hpp"
 #include "rules/skipped_checks.hpp"
@@ -84,24 +86,62 @@ void compare_starts(const Container& other, Violations there, Violations& violat
     }
 }
 
-/// The image's own start comes first.
-Violations judge_starts(std::deque<Judge>& judges, const Unknowns& unknowns, const Host& host) {
+/// Every way of starting an image, under the runtimes that give it the same files and variables.
+struct Panel {
+    Panel(ImageVariant seen, Environment given, const Host& host)
+        : variant(std::move(seen)), environment(std::move(given)) {
+        for (Start& start : starts_of(variant, environment)) judges.emplace_back(variant, std::move(start), host);
+        unknowns = unknowns_of(judges.front().first_diagnosis().container);
+    }
+
+    const ImageVariant variant;
+    const Environment environment;
+    /// The image's own start comes first.
+    std::deque<Judge> judges;
+    Unknowns unknowns;
+};
+
+class Panels {
+public:
+    explicit Panels(const ImageVariant& variant) : variant_(variant) {}
+
+    /// For a host that has one runtime.
+    Panel& on(const Host& host) {
+        const bool is_of_caller = needs_caller_view(variant_.image, host);
+        if (is_of_caller && !of_caller_) of_caller_.emplace(as_run_by_caller(variant_, host.model()));
+        const ImageVariant& seen = is_of_caller ? *of_caller_ : variant_;
+        Environment environment = starting_environment(seen, host);
+        Panel* known = find_first(
+            all_, [&](const Panel& one) { return one.variant.view == seen.view && one.environment == environment; });
+        return known ? *known : all_.emplace_back(seen, std::move(environment), host);
+    }
+
+private:
+    const ImageVariant& variant_;
+    std::optional<ImageVariant> of_caller_;
+    std::deque<Panel> all_;
+};
+
+Violations judge_starts(Panel& panel, const Host& host) {
+    std::deque<Judge>& judges = panel.judges;
     Violations violations = judges.front().violations_on(host);
     const Container& container = judges.front().container_on(host);
     for (Violation& violation : violations) {
         account_for_gpu_request(container, violation);
+        account_for_caller(container, violation);
         note_mounts(container, violation);
         note_setter(container.start, violation);
     }
     for (auto other = std::next(judges.begin()); other != judges.end(); ++other) {
         compare_starts(other->first_diagnosis().container, other->violations_on(host), violations);
     }
-    weigh(container, unknowns, violations);
+    weigh(container, panel.unknowns, violations);
     return violations;
 }
 
 void limit_to_runtime(Violation& violation, Runtime runtime) {
     if (severity_of(violation) == Severity::note) return;
+    if (!model_of(runtime).release.empty()) return limit_to_release(violation, runtime);
     const bool is_cdi = runtime == Runtime::cdi;
     violation.message.insert(0, is_cdi ? "under CDI, " : "under the legacy hook, ");
     violation.notes.push_back(
@@ -114,11 +154,11 @@ void limit_to_runtime(Violation& violation, Runtime runtime) {
 }
 
 /// What fails under any runtime that the host may have. What does not fail under both says so.
-Violations judge_runtimes(std::deque<Judge>& judges, const Unknowns& unknowns, const Host& host) {
+Violations judge_runtimes(Panels& panels, const Host& host) {
     const std::vector<Host> hosts = host.under_each_runtime();
-    Violations first = judge_starts(judges, unknowns, hosts.front());
+    Violations first = judge_starts(panels.on(hosts.front()), hosts.front());
     if (hosts.size() == 1) return first;
-    Violations second = judge_starts(judges, unknowns, hosts.back());
+    Violations second = judge_starts(panels.on(hosts.back()), hosts.back());
     std::map<std::string, std::size_t> paired;
     std::map<std::string, std::vector<const Violation*>> seconds;
     for (const Violation& violation : second) seconds[violation.key()].push_back(&violation);
@@ -144,10 +184,10 @@ Violations judge_runtimes(std::deque<Judge>& judges, const Unknowns& unknowns, c
 }
 
 /// What reads the same in several pools is one violation.
-Violations judge_pools(std::deque<Judge>& judges, const Unknowns& unknowns, const std::vector<NamedHost>& pools) {
+Violations judge_pools(Panels& panels, const std::vector<NamedHost>& pools) {
     Violations all;
     for (const NamedHost& pool : pools) {
-        for (Violation& violation : judge_runtimes(judges, unknowns, pool.host)) {
+        for (Violation& violation : judge_runtimes(panels, pool.host)) {
             Violation* known = find_first(all, [&](const Violation& one) {
                 return one.message == violation.message && one.conditions == violation.conditions &&
                        one.key() == violation.key();
@@ -164,12 +204,12 @@ Analysis analyze(const ImageVariant& variant) {
     const Settings& settings = variant.settings;
     const Host first_host =
         (settings.pools.empty() ? settings.host : settings.pools.front().host).under_each_runtime().front();
-    std::deque<Judge> judges;
-    for (Start& start : starts_of(variant)) judges.emplace_back(variant, std::move(start), first_host);
+    Panels panels(variant);
+    std::deque<Judge>& judges = panels.on(first_host).judges;
     Diagnosis& diagnosis = judges.front().first_diagnosis();
-    Unknowns unknowns = unknowns_of(diagnosis.container);
-    Violations violations = settings.pools.empty() ? judge_runtimes(judges, unknowns, settings.host)
-                                                   : judge_pools(judges, unknowns, settings.pools);
+    Unknowns unknowns = panels.on(first_host).unknowns;
+    Violations violations =
+        settings.pools.empty() ? judge_runtimes(panels, settings.host) : judge_pools(panels, settings.pools);
     append(diagnosis.set_aside, unexplained_problems(diagnosis, judges.front().violations_on(first_host)));
 
     append(unknowns, skipped_checks(diagnosis));

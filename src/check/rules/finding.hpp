@@ -58,6 +58,10 @@ struct Violation {
     Evidence evidence;
     /// It is too slight to report if an unknown meets it.
     bool needs_certainty = false;
+    /// It rests on the owner and mode of a file.
+    bool is_of_file_modes = false;
+    /// The file or folder that cannot be written to, if it is about one.
+    std::string unwritable_path;
     /// What keeps it from being an error, if that is something which imgcheck could not see.
     std::optional<Unknown> lowered_by;
     /// Makes sense alone, and leaves out the conditions.

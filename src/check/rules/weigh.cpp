@@ -180,7 +180,7 @@ void weigh(const Container& container, const Unknowns& unknowns, Violations& vio
                   [&](const Violation& one) { return one.needs_certainty && scale.unknown_meeting(one.evidence); });
     for (Violation& violation : violations) {
         if (severity_of(violation) != Severity::error) {
-            violation.lowered_by = unknown_among(violation);
+            if (!violation.lowered_by) violation.lowered_by = unknown_among(violation);
             continue;
         }
         violation.lowered_by = scale.unknown_meeting(violation.evidence);

@@ -17,6 +17,7 @@ Pools observed_pools(const Policy& policy, const Strings& files) {
         if (pool.host.gpus.empty()) pool.host.gpus = stated.gpus;
         if (!pool.host.driver) pool.set_driver(stated.driver);
         if (stated.runtime != Runtime::docker) pool.host.runtime = stated.runtime;
+        pool.host.is_runtime_named = stated.is_runtime_named;
     }
     return pools;
 }
@@ -68,7 +69,8 @@ Pools choose_pools(const Policy& policy, const PoolChoice& choice) {
         if (!choice.gpus.empty()) pool.host.gpus = given.gpus;
         if (!choice.gpus.empty()) pool.host.has_no_gpu = given.has_no_gpu;
         if (given.driver || given.has_no_gpu) pool.set_driver(given.driver);
-        if (!choice.runtime.empty()) pool.host.runtime = given.runtime;
+        if (given.is_runtime_named) pool.host.runtime = given.runtime;
+        if (given.is_runtime_named) pool.host.is_runtime_named = true;
     }
     return pools;
 }
@@ -79,7 +81,8 @@ std::vector<ReportedPool> place_in_pools(const Image& image, const DeployedConta
     std::vector<ReportedPool> all;
     if (!options.policy.uses_pools(target) || (deployed && deployed->gpu_request != GpuRequest::made)) return all;
     bool is_admitted = false;
-    for (const Pool& pool : options.pools) {
+    for (Pool pool : options.pools) {
+        if (image.scripts && !pool.host.is_runtime_named) pool.host.runtime = Runtime::apptainer;
         ReportedPool& entry = all.emplace_back(ReportedPool{
             .name = pool.name, .host = {std::string(runtime_name(pool.host.runtime)), pool.host.driver.text()}});
         for (const Gpu& gpu : pool.host.gpus) entry.gpus.push_back(gpu.name);

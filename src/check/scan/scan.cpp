@@ -3,6 +3,7 @@
 #include "scan/describe.hpp"
 #include "scan/manifest_lines.hpp"
 #include "scan/pools.hpp"
+#include "start/caller.hpp"
 #include "support/interrupt.hpp"
 #include "support/memory.hpp"
 #include "support/parallel.hpp"
@@ -18,7 +19,8 @@ Image with_overrides(Image image, const ScanOptions& options) {
         image.environment.set(std::string(before(pair, "=")), std::string(after(pair, "=")));
     }
     if (options.user) image.user = *options.user;
-    if (options.is_read_only) image.read_only_mounts["/"] = true;
+    if (options.working_directory) image.working_directory = *options.working_directory;
+    if (options.is_read_only || options.is_writable) image.read_only_mounts["/"] = options.is_read_only;
     if (options.entrypoint) {
         image.entrypoint = command_in(*options.entrypoint, "--entrypoint");
         image.command.clear();
@@ -76,7 +78,12 @@ struct Scan::Subject {
     Subject(Image loaded, const ScanOptions& options, const DeployedContainer* as)
         : image(std::move(loaded)), settings(options.policy.settings_for(image.target.text)) {
         Circumstances& circumstances = settings.circumstances;
+        follow_environment_scripts(image, apptainer_driver_directory, settings.descriptions->variables(),
+                                   settings.descriptions->launchers());
+        if (image.scripts && !settings.host.is_runtime_named) settings.host.runtime = Runtime::apptainer;
         if (as) circumstances = as->apply_to(image);
+        circumstances.is_user_given = options.user.has_value();
+        circumstances.is_directory_given = options.working_directory.has_value();
         image = with_overrides(std::move(image), options);
         for (const std::string& pair : options.variables) {
             circumstances.unknown_variables.erase(circumstances.final_variables.emplace_back(before(pair, "=")));

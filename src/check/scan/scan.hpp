@@ -15,7 +15,10 @@ struct ScanOptions {
     Strings variables;
     std::optional<std::string> entrypoint;
     std::optional<std::string> user;
+    std::optional<std::string> working_directory;
     bool is_read_only = false;
+    /// Even under a runtime that makes the root read-only.
+    bool is_writable = false;
     /// With a path, findings point into that file.
     DockerfileChoice dockerfile;
     /// The targets are part of a longer list, so even a single one is reported and not thrown if it cannot be read.

@@ -18,7 +18,7 @@ struct CompatDriver {
     std::string branch_listing() const;
 };
 
-/// The one that NVIDIA's runtime would consider turning on.
+/// The one that NVIDIA's runtime would consider turning on. In the files of Apptainer's containers there is none.
 std::optional<CompatDriver> offered_compat_driver(const FileTree& tree);
 
 /// Whether the runtime has put this directory into ld.so.conf.d, as it does in a container that it started.

@@ -12,8 +12,6 @@
 namespace imgcheck {
 namespace {
 
-const Strings runtime_names{"docker", "cdi", "legacy", "gke", "wsl2"};
-
 /// Stands for the host's file, of which only the name and the look of its symbols are known.
 Node host_file(const DriverLibrary& library, std::uint16_t machine) {
     // Made once and kept, since resolutions point into them.
@@ -67,16 +65,10 @@ void rebuild_cache(System& system, const Host& host, const std::string& director
 
 }  // namespace
 
-Runtime parse_runtime(std::string_view text) {
-    const auto found = std::ranges::find(runtime_names, text);
-    if (found == runtime_names.end()) fail("unknown runtime `{}`: use {}", text, listing(runtime_names, 5, "or"));
-    return static_cast<Runtime>(found - runtime_names.begin());
-}
-
-std::string_view runtime_name(Runtime runtime) { return runtime_names.at(static_cast<std::size_t>(runtime)); }
-
 Host Host::parse(const Strings& gpus, const std::string& driver, const std::string& runtime) {
-    Host host{.driver = Version::parse(driver), .runtime = runtime.empty() ? Runtime::docker : parse_runtime(runtime)};
+    Host host{.driver = Version::parse(driver),
+              .runtime = runtime.empty() ? Runtime::docker : parse_runtime(runtime),
+              .is_runtime_named = !runtime.empty()};
     if (!driver.empty() && (host.driver.text() != driver || host.driver.major() < 100)) {
         fail("`{}` is not a driver version such as 535 or 535.104.05", driver);
     }
@@ -111,10 +103,11 @@ bool Host::rules_out(int cuda_major) const {
 }
 
 std::vector<Host> Host::under_each_runtime() const {
-    if (runtime != Runtime::docker) return {*this};
+    const std::vector<Runtime>& variants = model().variants;
+    if (variants.empty()) return {*this};
     std::vector<Host> hosts(has_no_gpu ? 1 : 2, *this);
-    hosts.back().runtime = Runtime::legacy;
-    hosts.front().runtime = Runtime::cdi;
+    hosts.back().runtime = variants.back();
+    hosts.front().runtime = variants.front();
     return hosts;
 }
 
@@ -150,9 +143,11 @@ System start_container(FileTree tree, const Catalog& catalog, const Environment&
     const Strings capabilities = host.reads_nvidia_variables() ? granted_capabilities(environment) : all_capabilities();
     std::string directory = default_directories(system.tree, machine).front();
     if (!directory.starts_with("/usr")) directory.insert(0, "/usr");
-    if (host.runtime == Runtime::gke) directory = gke_driver_directory;
+    if (!host.model().driver_directory.empty()) directory = host.model().driver_directory;
     for (const DriverLibrary& library : driver_libraries()) {
-        if (!contains(capabilities, library.capability)) continue;
+        if (!contains(capabilities, library.capability) || contains(host.model().omitted_libraries, library.soname)) {
+            continue;
+        }
         system.tree.put(join_path(directory, library.soname), host_file(library, machine));
         if (library.soname != cuda_driver) continue;
         system.tree.put(directory + "/libcuda.so",

@@ -1,18 +1,12 @@
 #pragma once
 
 #include "cuda/gpus.hpp"
+#include "cuda/runtime.hpp"
 #include "loader/system.hpp"
 #include "packages/catalog.hpp"
 #include "support/environment.hpp"
 
 namespace imgcheck {
-
-/// `docker` stands for either `cdi` or `legacy`, since which one a host uses depends on its releases of Docker and of
-/// NVIDIA's toolkit.
-enum class Runtime : std::uint8_t { docker, cdi, legacy, gke, wsl2 };
-
-Runtime parse_runtime(std::string_view text);
-std::string_view runtime_name(Runtime runtime);
 
 /// The machine that an image is meant for.
 struct Host {
@@ -21,6 +15,8 @@ struct Host {
     bool has_no_gpu = false;
     Version driver;
     Runtime runtime = Runtime::docker;
+    /// Otherwise the image may choose it.
+    bool is_runtime_named = false;
 
     /// Takes the words of --gpu, --driver and --runtime.
     static Host parse(const Strings& gpus, const std::string& driver, const std::string& runtime);
@@ -33,13 +29,12 @@ struct Host {
     std::vector<int> cuda_majors() const;
     /// Whether a program of this CUDA major is sure to fail here.
     bool rules_out(int cuda_major) const;
-    /// This host under each runtime that it may have: two for `docker`, CDI first.
+    /// This host under each runtime that it may have: two for `docker` and for `apptainer`.
     std::vector<Host> under_each_runtime() const;
     /// Whether NVIDIA_DRIVER_CAPABILITIES and NVIDIA_REQUIRE_* have any effect.
-    bool reads_nvidia_variables() const {
-        return !has_no_gpu && (runtime == Runtime::legacy || runtime == Runtime::wsl2);
-    }
-    bool rebuilds_cache() const { return !has_no_gpu && runtime != Runtime::gke; }
+    bool reads_nvidia_variables() const { return !has_no_gpu && model().reads_nvidia_variables; }
+    bool rebuilds_cache() const { return !has_no_gpu && model().runs_hooks; }
+    const RuntimeModel& model() const { return model_of(runtime); }
 };
 
 /// Hosts that are alike.
@@ -47,8 +42,6 @@ struct NamedHost {
     std::string name;
     Host host;
 };
-
-constexpr const char* gke_driver_directory = "/usr/local/nvidia/lib64";
 
 /// Whether the legacy hook takes the image for one from before NVIDIA_REQUIRE_CUDA.
 bool is_legacy_image(const Environment& environment);

@@ -43,6 +43,9 @@ struct Circumstances {
     GpuRequest gpu_request = GpuRequest::made;
     /// A manifest says how it starts, so other ways do not matter.
     bool is_start_given = false;
+    /// The user has said who runs it, or in which directory, so that holds even where the image's own is ignored.
+    bool is_user_given = false;
+    bool is_directory_given = false;
     /// There are pools, and its node selector admits none of them.
     bool is_unschedulable = false;
     /// What of its manifest could not be applied.

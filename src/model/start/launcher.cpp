@@ -155,6 +155,7 @@ CallOutcome Launcher::run_file(ProgramCall call, const std::string& path, const 
     if (launcher && !launcher->services.empty()) run_services(call, *launcher, events);
     if (std::optional<ProgramCall> inner = interpreted.empty() || launcher ? unwrap(call, path) : std::nullopt) {
         if (!is_guess(inner->arguments.front()) || launcher || is_environment_manager(name)) {
+            check_user_switch(call, *inner, path, events);
             record(Role::wrapper, call, path, events);
             return follow(std::move(*inner), "", events);
         }
@@ -175,7 +176,9 @@ CallOutcome Launcher::run_script(ProgramCall call, const std::string& path, Trac
     Strings through = words(line);
     if (through.empty()) {
         // Shells and most wrappers fall back on sh. An engine does not.
-        if (depth <= 2) add_failure({StartFailure::Kind::no_interpreter_line, path, path}, call, events);
+        if (depth <= 2 && !image_.runs_as_caller) {
+            add_failure({StartFailure::Kind::no_interpreter_line, path, path}, call, events);
+        }
         through = {tree.exists("/bin/bash") ? "/bin/bash" : "/bin/sh"};
     }
     const bool uses_env = base_name(through.front()) == "env" && through.size() > 1;

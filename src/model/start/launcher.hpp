@@ -16,6 +16,8 @@ public:
 
     /// As an engine runs a container's command, or else the one of this title.
     Start launch(const Strings& command, const std::string& title = {});
+    /// As Apptainer sources these scripts before the command. Only the variables and the unknowns are of use.
+    Start source_scripts(const Strings& paths);
     /// The script that ended in a failure on every way through it, if that ended the start.
     const std::string& failed_script() const { return failed_script_; }
 
@@ -78,6 +80,8 @@ private:
     void note_installer(const ProgramCall& call, Installer installer, std::string_view how = {});
     void note_utility(const ProgramCall& call);
     void check_writing(const ProgramCall& call, Trace& events);
+    /// A file that the utility is sure to write to, or nothing.
+    std::string written_file(const ProgramCall& call) const;
     void note_ldconfig(const ProgramCall& call);
     Strings copied_paths(const ProgramCall& call);
     void add_copies(const std::string& source, const std::string& destination, Strings& paths);
@@ -90,6 +94,8 @@ private:
     void check_operand(const std::string& name, const ProgramCall& call, Trace& events);
     void check_python(const std::string& path, const ProgramCall& call, Trace& events);
     void check_python_home(const std::string& path, const ProgramCall& call, Trace& events);
+    /// `inner` is what the wrapper at `path` runs.
+    void check_user_switch(const ProgramCall& call, const ProgramCall& inner, const std::string& path, Trace& events);
     void check_preloads(const ProgramCall& call, Trace& events);
     void add_failure(StartFailure failure, const ProgramCall& call, Trace& events);
     /// Where a command of this name would be found.

@@ -165,6 +165,16 @@ void Launcher::check_python_home(const std::string& path, const ProgramCall& cal
     add_failure({Kind::python_home_empty, call.arguments.front(), home, "", python->version.text()}, call, events);
 }
 
+void Launcher::check_user_switch(const ProgramCall& call, const ProgramCall& inner, const std::string& path,
+                                 Trace& events) {
+    const Identity& from = call.process.user;
+    const Identity& to = inner.process.user;
+    if (image_.runs_as_caller && from.is_known && from.user != 0 && to.is_known && to.user != from.user &&
+        tree.is_file(path)) {
+        add_failure({Kind::user_switch, base_name(path), path, to.name}, call, events);
+    }
+}
+
 void Launcher::check_preloads(const ProgramCall& call, Trace& events) {
     const std::string list = call.process.get("LD_PRELOAD");
     for (const std::string& entry : is_known(list) ? words(list, ": ") : Strings()) {

@@ -36,6 +36,19 @@ Strings operands_of(const Strings& command) {
     return operands;
 }
 
+bool is_editor(const std::string& name, const Strings& command) {
+    return name == "sed" && std::ranges::any_of(command, [](const std::string& word) {
+               return matches_any({"-i*", "-[Ern]i", "--in-place*"}, word);
+           });
+}
+
+/// Whether `ldconfig` writes /etc/ld.so.cache when it is given these words.
+bool writes_loader_cache(const Strings& command) {
+    return std::ranges::none_of(command, [](const std::string& word) {
+        return matches_any({"-[pnNlCrV]*", "-[!-]*[pnNlCr]*", "--print-cache", "--version", "--help"}, word);
+    });
+}
+
 /// Where a tool that fetches, unpacks or compiles puts its files, as its words spell that.
 Strings made_paths(const std::string& name, const Strings& command) {
     const Strings operands = operands_of(command);
@@ -174,11 +187,7 @@ void Launcher::note_utility(const ProgramCall& call) {
         const ShellDepth level(*this);
         return note_effects({inner_command(name, command), call.process, {}, call.script}, "", Role::utility);
     }
-    const auto edits_in_place = [](const std::string& word) {
-        return matches_any({"-i*", "-[Ern]i", "--in-place*"}, word);
-    };
-    const bool is_editor = name == "sed" && std::ranges::any_of(command, edits_in_place);
-    if (!makes_files(name) && !changes_operands(name) && !is_editor) return;
+    if (!makes_files(name) && !changes_operands(name) && !is_editor(name, command)) return;
 
     const bool copies = is_one_of(name, {"cp", "ln", "mv", "install", "rsync"});
     Strings paths;
@@ -204,15 +213,25 @@ void Launcher::note_utility(const ProgramCall& call) {
     note_writing(call.script, fmt::format("`{}`", name), std::move(paths));
 }
 
-void Launcher::check_writing(const ProgramCall& call, Trace& events) {
-    const std::string name = base_name(call.arguments.front());
-    if (image_.read_only_mounts.empty() || !is_one_of(name, {"mkdir", "touch", "cp", "ln", "tee"})) return;
-    Strings operands = operands_of(call.arguments);
-    if (option_value(call.arguments, "t", "--target-directory") || operands.empty()) return;
+std::string Launcher::written_file(const ProgramCall& call) const {
+    const Strings& command = call.arguments;
+    const std::string name = base_name(command.front());
+    if (name == "ldconfig") return writes_loader_cache(command) ? "/etc/ld.so.cache" : "";
+    const Strings operands = operands_of(command);
+    if (option_value(command, "t", "--target-directory") || operands.empty()) return {};
     // The last is a destination for each of them, and no option's value.
-    const std::string path = absolute_path(call.process, operands.back());
-    if (!is_known(operands.back() + call.process.directory) || !is_read_only(path)) return;
-    if ((name == "mkdir" && tree.exists(path)) || (name == "ln" && operands.size() == 1)) return;
+    std::string path = absolute_path(call.process, operands.back());
+    if (!is_known(operands.back() + call.process.directory)) return {};
+    if (name == "mkdir") return tree.exists(path) ? "" : path;
+    if (is_one_of(name, {"touch", "cp", "mv", "tee"}) || (name == "ln" && operands.size() > 1)) return path;
+    const bool changes_it = is_one_of(name, {"chmod", "chown", "chgrp", "rm"}) || is_editor(name, command);
+    // `chmod` and `rm` may act on a link itself, or pass it over.
+    return changes_it && tree.entry(path) && !tree.entry(path)->is_symlink() ? path : "";
+}
+
+void Launcher::check_writing(const ProgramCall& call, Trace& events) {
+    const std::string path = image_.read_only_mounts.empty() ? "" : written_file(call);
+    if (path.empty() || !is_read_only(path)) return;
     current_script = call.script;
     events.add(add_fault({ScriptFault::Kind::read_only, path}, call.process));
 }
@@ -273,7 +292,7 @@ void Launcher::add_copies(const std::string& source, const std::string& destinat
 // What the loader's cache then holds is worked out later, with the driver in place.
 void Launcher::note_ldconfig(const ProgramCall& call) {
     if (has_verb(call.arguments, {"-p", "--print-cache", "--version"})) return;
-    if (call.process.user.is_known && call.process.user.user != 0) return;
+    if ((call.process.user.is_known && call.process.user.user != 0) || is_read_only("/etc/ld.so.cache")) return;
     if (!ldconfig_directories_) ldconfig_directories_.emplace();
     bool is_clear =
         std::ranges::none_of(written, [](const std::string& path) { return path.starts_with("/etc/ld.so.conf"); });

@@ -69,7 +69,9 @@ std::vector<Start> find_starts(const Image& image, const FileTree& tree, const E
             starts.push_back(std::move(start));
         }
     };
-    add("without its entrypoint or a shell, as by `docker exec` or a Kubernetes `command`", {});
+    add(image.runs_as_caller ? "by `apptainer exec`, which skips its runscript"
+                             : "without its entrypoint or a shell, as by `docker exec` or a Kubernetes `command`",
+        {});
     if (tree.exists("/bin/bash")) {
         add("in an interactive shell", {"/bin/bash"});
         add("in a login shell", {"/bin/bash", "-l"});

@@ -21,6 +21,8 @@ struct StartFailure {
         venv_of_other_version,
         permission_denied,
         user_absent,
+        /// The wrapper at `path` is to become the user `found`, which the runtime does not allow.
+        user_switch,
         preload_absent,
         /// PYTHONHOME names a folder without Python's library.
         python_home_empty,

@@ -55,7 +55,8 @@ Violations driver_in_system_directory(const Diagnosis& diagnosis) {
             }
         }
     }
-    if (files.empty() || container.host.has_no_gpu) return {};
+    // Apptainer mounts nothing there.
+    if (files.empty() || container.host.has_no_gpu || container.host.model().runs_as_caller) return {};
     const bool is_wsl = diagnosis.host().runtime == Runtime::wsl2;
     const Distribution* owner = container.inventory.packages.owner(container.tree.find(files.front()));
     Violation violation{

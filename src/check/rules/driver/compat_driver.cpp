@@ -42,7 +42,9 @@ Violations check_compat_driver(const Diagnosis& diagnosis) {
                         compat.version ? compat.version.text() + " " : "", violation.library,
                         failure.empty() ? "on hosts with a newer driver and on consumer GPUs" : failure);
         if (!compat.branches.empty()) violation.notes.push_back("it works with the drivers " + compat.branch_listing());
-        violation.help += "; the runtime turns the compat driver on where it is needed";
+        if (!container.host.model().runs_as_caller) {
+            violation.help += "; the runtime turns the compat driver on where it is needed";
+        }
     }
     return violations;
 }

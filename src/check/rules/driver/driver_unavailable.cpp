@@ -5,13 +5,14 @@ namespace imgcheck {
 namespace {
 
 constexpr std::string_view driver_unavailable_explanation = R"(
-The runtime adds the driver, so its absence from an image is normal. It is still out of reach in four cases.
+The runtime adds the driver, so its absence from an image is normal. It is still out of reach in five cases.
 Under the legacy hook, NVIDIA_DRIVER_CAPABILITIES replaces the default `compute,utility` and does not add to it. GKE only mounts the driver
-in /usr/local/nvidia/lib64, which LD_LIBRARY_PATH must then name. The driver is built for glibc, and musl cannot
+in /usr/local/nvidia/lib64, which LD_LIBRARY_PATH must then name. Apptainer appends its /.singularity.d/libs to that
+variable, so a script that replaces the variable loses the driver. The driver is built for glibc, and musl cannot
 load it. And with `--gpu none` there is no driver at all.
 
-If a container that imgcheck passes fails like this, it was started without `--gpus all`, a CDI device or a GPU
-resource. Change how it is started: a stub or a driver in the image makes things worse.
+If a container that imgcheck passes fails like this, it was started without `--gpus all`, `--nv`, a CDI device or a
+GPU resource. Change how it is started: a stub or a driver in the image makes things worse.
 )";
 
 void explain_missing_driver(const Container& container, const Host& host, const DriverLibrary& library,
@@ -28,6 +29,17 @@ void explain_missing_driver(const Container& container, const Host& host, const 
         violation.host_fault = "driver off the path";
         violation.remedies = {{{Change::Kind::append, library_path, "/usr/local/nvidia/lib"},
                                {Change::Kind::append, library_path, gke_driver_directory}}};
+    } else if (contains(host.model().omitted_libraries, library.soname)) {
+        violation.notes.emplace_back("the runtime's list of the driver's libraries lacks it");
+        violation.help =
+            "ask the site to add it, or bind the host's copy into " + std::string(host.model().driver_directory);
+    } else if (host.model().runs_as_caller &&
+               container.system.tree.exists(join_path(host.model().driver_directory, violation.library))) {
+        violation.notes.push_back(fmt::format("Apptainer binds the driver in {}, which only LD_LIBRARY_PATH leads to",
+                                              host.model().driver_directory));
+        violation.help = "extend the variable and do not replace it: `export LD_LIBRARY_PATH=DIR:$LD_LIBRARY_PATH`";
+        violation.variable = library_path;
+        violation.host_fault = "driver off the path";
     } else if (host.reads_nvidia_variables() &&
                !contains(granted_capabilities(container.environment), library.capability)) {
         violation.variable = "NVIDIA_DRIVER_CAPABILITIES";

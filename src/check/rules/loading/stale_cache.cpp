@@ -5,8 +5,8 @@ namespace {
 
 constexpr std::string_view stale_cache_explanation = R"(
 The loader reads ld.so.cache and never ld.so.conf, so a library added without `ldconfig` is not found. NVIDIA's
-runtime runs ldconfig as it starts the container, which hides the mistake. It shows in later RUN steps, on GKE and
-on hosts with no GPU.
+runtime runs ldconfig as it starts the container, which hides the mistake. It shows in later RUN steps, on GKE,
+under Apptainer and on hosts with no GPU.
 
 Run `ldconfig` in the step that adds the library.
 )";

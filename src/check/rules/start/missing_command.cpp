@@ -12,6 +12,8 @@ copied a link without its target. The engine names the script even when it is th
 It is a warning if a volume or an earlier command may supply the file. So it is for a script, which may be mounted,
 unless `--deployment` shows all the mounts.
 Install the program, put its directory on PATH, or name it by its whole path.
+
+Apptainer starts in the caller's directory and not in WORKDIR, and mounts the host's /tmp over the image's.
 )";
 
 std::string absence_of(const StartFailure& failure) {
@@ -99,13 +101,13 @@ Violations check_missing_command(const Diagnosis& diagnosis) {
 }  // namespace
 
 Rule missing_command_rule() {
-    return {
-        "missing-command",
-        "the command, its script or its interpreter is not in the image",
-        missing_command_explanation,
-        {"executable file not found in $PATH", "command not found", "exec /*: no such file or directory",
-         "bad interpreter: No such file or directory", "cannot execute: required file not found", "can't open file"},
-        check_missing_command};
+    return {"missing-command",
+            "the command, its script or its interpreter is not in the image",
+            missing_command_explanation,
+            {"executable file not found in $PATH", "command not found", "exec /*: no such file or directory",
+             "bad interpreter: No such file or directory", "cannot execute: required file not found", "can't open file",
+             "FATAL: stat *: no such file or directory"},
+            check_missing_command};
 }
 
 }  // namespace imgcheck

@@ -1,9 +1,11 @@
 #include <set>
 
+#include "analysis/caller_view.hpp"
 #include "packages/suppliers.hpp"
 #include "rules/advice.hpp"
 #include "rules/start/imports.hpp"
 #include "shell/kept_words.hpp"
+#include "start/caller.hpp"
 
 namespace imgcheck {
 namespace {
@@ -16,6 +18,9 @@ step that trims the image may have deleted a part of a package.
 
 Install the package for the command's own interpreter, with pip, uv or conda. Imports under `try`, behind
 conditions and in functions that may not run are never reported.
+
+Apptainer ignores WORKDIR and gives the caller's HOME, so there Python finds neither the modules in the image's working
+directory nor those of `pip install --user`. PYTHONPATH and PYTHONUSERBASE name them wherever the container starts.
 )";
 
 bool holds_module(const FileTree& tree, const std::string& directory, const std::string& name) {
@@ -135,8 +140,10 @@ Violation missing_module_violation(const Container& container, const PythonComma
             module.importer < 0 ? nullptr : wheel_of(container, command.imports->at(module.importer));
         explain_absence(container, command, user, name, violation);
         const bool is_entry = route.size() == 1 || (route.size() == 2 && route.front() == "-c");
+        // The caller's directory is always empty here, which says nothing of what `-c` means to import.
+        const bool is_callers = container.view && invocation.directory == caller::directory && route.size() > 1;
         if (is_entry && violation.notes.empty() && violation.evidence.mount_point.empty() &&
-            awaits_code(container.tree, invocation.directory)) {
+            awaits_code(container.tree, is_callers ? container.view->own_directory : invocation.directory)) {
             violation.evidence.mount_point = invocation.directory;
         }
     }

@@ -1,5 +1,6 @@
 #include "rules/grade.hpp"
 #include "rules/start/failures.hpp"
+#include "rules/start/imports.hpp"
 
 namespace imgcheck {
 namespace {
@@ -11,6 +12,9 @@ put under /root. The loader passes over a library that it may not open, and repo
 
 Install to a directory that all may read, such as /opt, or give the user access. `--user` judges the image for another
 user than its own, such as a pod's `runAsUser`. A USER that is a name must be in /etc/passwd.
+
+Apptainer ignores USER and runs the container as its caller, so `gosu`, `su` and `sudo` fail there. Whether a closed
+directory stops that user depends on how the site mounts images, so that is a warning.
 )";
 
 std::string denial_of(const FileTree& tree, const Identity& user, const std::string& denied, const std::string& file) {
@@ -21,6 +25,7 @@ std::string denial_of(const FileTree& tree, const Identity& user, const std::str
 }
 
 void advise_access(const FileTree& tree, const std::string& denied, Violation& violation) {
+    violation.is_of_file_modes = true;
     if (denied == "/root" || dir_name(denied) == "/home") {
         violation.help = fmt::format("install it outside {}, such as under /opt", denied);
         return;
@@ -74,6 +79,24 @@ void check_library_access(const Container& container, const Run& run, Violations
     }
 }
 
+/// The build never ran as the caller, so a folder on Python's path may well be closed to them.
+void check_module_access(const Container& container, const PythonCommand& command, Violations& violations) {
+    const Identity& user = command.invocation.user;
+    for (const ImportedModule& module : command.imports->modules) {
+        if (!module.is_certain || !module.path.starts_with('/')) continue;
+        const std::string denied = denied_path(container.tree, module.path, user, Permission::read);
+        if (denied.empty() || std::ranges::count(violations, denied, &Violation::subject) > 0) continue;
+        Violation& violation = violations.emplace_back(violation_for(
+            command, module.tick,
+            fmt::format("{}, so Python cannot import it", denial_of(container.tree, user, denied, module.path))));
+        violation.subject = denied;
+        violation.evidence.read = {denied, module.path};
+        violation.layer = container.tree.layer_of(denied);
+        advise_access(container.tree, denied, violation);
+        return;
+    }
+}
+
 Violations check_permission_denied(const Diagnosis& diagnosis) {
     const Container& container = diagnosis.container;
     Violations violations;
@@ -86,6 +109,15 @@ Violations check_permission_denied(const Diagnosis& diagnosis) {
         const std::string cause = denial_of(container.tree, failure->user, failure->path, failure->found);
         violations.push_back(violation_for(container, *failure, cause));
         advise_access(container.tree, failure->path, violations.back());
+    }
+    for (const StartFailure* failure : failures_of(diagnosis, {StartFailure::Kind::user_switch})) {
+        const std::string cause = fmt::format("`{}` cannot become {}, since Apptainer runs all as the caller",
+                                              failure->command, failure->found);
+        violations.push_back(violation_for(container, *failure, cause));
+        violations.back().help = "change the user only if `id -u` gives 0, and do what needs root in the build";
+    }
+    for (const PythonCommand& command : container.python_commands) {
+        if (container.image.runs_as_caller && command.is_main) check_module_access(container, command, violations);
     }
     for (const Run& run : container.runs) {
         if (run.program.is_primary() && user_of(container.start, run.program).user != 0) {
@@ -101,7 +133,8 @@ Rule permission_denied_rule() {
     return {"permission-denied",
             "the container's user may not reach its command or a library",
             permission_denied_explanation,
-            {"permission denied", "bad interpreter: Permission denied", "unable to find user"},
+            {"permission denied", "bad interpreter: Permission denied", "unable to find user", "failed switching to",
+             "setresuid failed", "su-exec: setgroups", "\"no new privileges\" flag is set"},
             check_permission_denied};
 }
 

@@ -1,6 +1,7 @@
 #include "python/module_finder.hpp"
 #include "python/start_steps.hpp"
 #include "rules/start/failures.hpp"
+#include "start/caller.hpp"
 #include "start/users.hpp"
 
 namespace imgcheck {
@@ -14,6 +15,8 @@ fails too. The build ran as root on a writable filesystem, and never noticed.
 Set the variable that moves the cache to a folder that the user can write to. On a read-only root, mount one first, such
 as an `emptyDir` at /tmp. Docker's `--tmpfs` needs the option `exec` for caches of compiled code. It is an error if the
 folder is made at the start, and a warning if only some calls need it.
+
+Under Apptainer the root is always read-only, so `ldconfig` and `chown` fail too. HOME and /tmp can be written to.
 )";
 
 /// A process that needs a cache.
@@ -145,6 +148,8 @@ std::optional<Violation> check_cache(const Container& container, const CacheUse&
                             fmt::format("{} needs {} at {}, and {}, so it fails", use.owner.title, cache.what, place,
                                         reason_not_writable(container, place, user)));
     violation.evidence.absent = places;
+    violation.unwritable_path = place;
+    violation.is_of_file_modes = container.image.read_only_mount_of(place).empty();
     // A folder that is there may be all that it asks for at first.
     if (container.tree.exists(place) && use.command && !cache.tries_each && cache.only_if.empty()) {
         violation.conditions.push_back({Condition::Kind::if_described, "it writes there"});
@@ -153,7 +158,7 @@ std::optional<Violation> check_cache(const Container& container, const CacheUse&
     violation.help = fmt::format("set {} to a folder that the user can write to, or mount one there", cache.variable);
     Strings folders{"/tmp", "/var/tmp"};
     for (const auto& [mount, is_read_only] : container.image.read_only_mounts) {
-        if (!is_read_only) folders.push_back(mount);
+        if (!is_read_only && !is_within(mount, caller::home)) folders.push_back(mount);
     }
     for (const std::string& folder : folders) {
         if (!container.tree.is_directory(folder) || !reason_not_writable(container, folder, user).empty()) continue;
@@ -198,6 +203,7 @@ Violations check_unwritable_directory(const Diagnosis& diagnosis) {
         const std::string cause =
             fmt::format("{} is written to, and {}", path, reason_not_writable(container, path, failure->user));
         violations.push_back(violation_for(container, *failure, cause));
+        violations.back().unwritable_path = path;
         violations.back().help = "do that when the image is built, or mount a writable folder there";
     }
     const auto is_free = [](const Invocation& one) { return one.user.user == 0; };

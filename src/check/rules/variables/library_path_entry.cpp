@@ -1,3 +1,4 @@
+#include "analysis/caller_view.hpp"
 #include "rules/wording.hpp"
 
 namespace imgcheck {
@@ -20,7 +21,9 @@ std::pair<std::string, std::string> entry_defect(const Container& container, con
         return {fmt::format("the entry `{}`, which the loader does not expand", entry), ""};
     }
     if (!entry.starts_with('/')) {
-        const std::string meant = container.tree.real_path(join_path(container.image.working_directory, entry));
+        const std::string& directory =
+            container.view ? container.view->own_directory : container.image.working_directory;
+        const std::string meant = container.tree.real_path(join_path(directory, entry));
         return {fmt::format("the relative entry `{}`, which depends on the working directory", entry),
                 meant == "/" ? "" : meant};
     }

@@ -80,7 +80,7 @@ Violations check_nvidia_variable(const Diagnosis& diagnosis) {
     const Environment& environment = diagnosis.container.environment;
     const Host& host = diagnosis.host();
     Violations violations;
-    if (host.has_no_gpu || host.runtime == Runtime::gke) return violations;
+    if (host.has_no_gpu || !host.model().runs_hooks) return violations;
     if (host.reads_nvidia_variables()) check_capabilities(environment, violations);
     check_variable_names(environment, violations);
     if (host.reads_nvidia_variables()) check_requirements(environment, violations);
