@@ -4,6 +4,7 @@
 #include "cli/scan_setup.hpp"
 #include "cli/shared_options.hpp"
 #include "support/prose.hpp"
+#include "validate/apptainer.hpp"
 #include "validate/container.hpp"
 #include "validate/validator.hpp"
 
@@ -44,7 +45,13 @@ std::optional<DeployedContainer> deployed_container(const Arguments& arguments) 
 
 Validation validate_inside(const Arguments& arguments, ScanSetup& setup, ValidateOptions options,
                            const DeployedContainer* deployed) {
-    const Scan scan(setup.load(""), setup.options, deployed);
+    Image image = setup.load("");
+    // What is run here is started by the runtime that this container has, whichever one the policy names.
+    Policy& policy = setup.options.policy;
+    if (policy.settings_for(image.target.text).host.model().runs_as_caller != image.scripts.has_value()) {
+        policy.add({.runtime = image.scripts ? "apptainer" : "docker"});
+    }
+    const Scan scan(std::move(image), setup.options, deployed);
     if (options.start) {
         if (!scan.image.has_config) {
             fail("--start needs the command, which a container does not show: give it with --entrypoint");
@@ -74,10 +81,15 @@ Validation validate_image(const Arguments& arguments, ScanSetup& setup, const De
     for (const Mount& mount : setup.options.mounts) {
         append(options.arguments, {"--mount", "type=volume,target=" + mount.target});
     }
+    const Target target = parse_target(arguments.text("image"));
+    if (target.transport == Transport::apptainer) return validate_in_apptainer(target, options, setup.options);
     for (const std::string& pair : setup.options.variables) append(options.engine_arguments, {"--env", pair});
+    if (const auto& directory = setup.options.working_directory) {
+        options.engine_arguments.push_back("--workdir=" + *directory);
+    }
     if (setup.options.user) options.engine_arguments.push_back("--user=" + *setup.options.user);
 
-    return validate_in_container(parse_target(arguments.text("image")), options);
+    return validate_in_container(target, options);
 }
 
 int run_validate(const Arguments& arguments) {
@@ -116,7 +128,7 @@ CommandSpec validate_command() {
         {"--env-file", "FILE", "Variables, as for `docker run`", true},
         {"--mount", "PATH", "Where production mounts something; nothing is mounted here", true},
         {"--timeout", "SECONDS", "The time limit of each stage (default: 300)"},
-        {"--engine", "docker|podman", "What starts the image"},
+        {"--engine", "docker|podman|apptainer|singularity", "What starts the image"},
         {"--engine-arg", "ARGUMENT", "Passed to the engine's create, as in --engine-arg=--shm-size=1g", true},
         {"--through-entrypoint", "", "Runs the image's entrypoint, with imgcheck as its arguments"}};
     return {"validate",

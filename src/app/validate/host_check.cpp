@@ -7,7 +7,7 @@ namespace imgcheck {
 
 std::vector<StageResult> check_host(const Scan& scan, const DriverCheck& driver, const Blame& blame) {
     Settings settings = scan.settings;
-    settings.host = {.driver = driver.release};
+    settings.host = {.driver = driver.release, .runtime = scan.image.scripts ? Runtime::apptainer : Runtime::docker};
     Strings titles;
     for (const Gpu& gpu : driver.gpus) {
         if (contains(titles, gpu.title())) continue;
