@@ -26,6 +26,7 @@ fi
 
 step 'set-up'
 ci/setup.sh --tests
+ci/fetch.sh apptainer build/dependencies/apptainer
 tools=build/tools/bin
 [[ -x $tools/python ]] || python3 -m venv build/tools
 $tools/pip install -q --disable-pip-version-check -r ci/requirements.txt

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from kit import run
 from mock_index import Index
+from real_apptainer import Apptainer
 
 DOCKER = "/usr/bin/docker"
 
@@ -83,6 +84,11 @@ def python_root(tmp_path_factory):
     from real_python import make_root  # it imports this module
 
     return make_root(tmp_path_factory.mktemp("python") / "root")
+
+
+@pytest.fixture(scope="session")
+def apptainer(tmp_path_factory):
+    return Apptainer(tmp_path_factory.mktemp("apptainer"))
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 #include "fuzz/targets.hpp"
 
+#include <sys/mman.h>
+
 #include "binary/elf_stream.hpp"
 #include "deployment/interpolation.hpp"
 #include "deployment/kubernetes.hpp"
@@ -10,12 +12,15 @@
 #include "indexes/lock_files.hpp"
 #include "indexes/package_reader.hpp"
 #include "layer/facts_codec.hpp"
+#include "layer/squashfs_reader.hpp"
 #include "loader/resolver.hpp"
 #include "packages/distribution.hpp"
 #include "packages/python_version.hpp"
 #include "packages/requirement.hpp"
 #include "python/import_graph.hpp"
 #include "registry/reference.hpp"
+#include "source/apptainer_scripts.hpp"
+#include "source/sif.hpp"
 #include "start/start.hpp"
 #include "support/secrets.hpp"
 #include "support/settings_table.hpp"
@@ -47,6 +52,20 @@ void fuzz_fat_binary(std::string_view bytes) {
     BodyScanner scanner(true);
     const std::size_t step = bytes.size() % 97 + 1;
     for (std::size_t at = 0; at < bytes.size(); at += step) scanner.feed(at, bytes.substr(at, step));
+}
+
+void fuzz_sif(std::string_view bytes) {
+    File file(memfd_create("sif", MFD_CLOEXEC), "sif");
+    file.write(bytes);
+    const ByteRange root = read_sif_layout(file).root;
+    const DirectoryFacts read =
+        read_squashfs(std::move(file), root, converted_scripts(), Descriptions::built_in().keep_rules());
+    Image image;
+    image.tree.apply(read.facts);
+    configure_from_scripts(image, read.whole_files);
+    for (const LayerEntry& entry : read.facts.entries) {
+        if (entry.body) entry.body->source_outline();
+    }
 }
 
 void fuzz_ld_cache(std::string_view bytes) { LdCache::parse(bytes).find("libc.so.6", EM_X86_64); }
@@ -161,6 +180,7 @@ const std::map<std::string, void (*)(std::string_view)>& fuzz_targets() {
                                                                            {"requirements", fuzz_requirements},
                                                                            {"lock", fuzz_lock},
                                                                            {"cache-entry", fuzz_cache_entry},
+                                                                           {"sif", fuzz_sif},
                                                                            {"layer", fuzz_layer}};
     return targets;
 }
