@@ -47,15 +47,16 @@ Version cuda_wanted_by(const Run& run) {
     for (const Problem& problem : run.resolution.problems) names.push_back(problem.name);
     for (const LoadedObject& object : run.resolution.objects) names.push_back(object.name);
     for (const std::string& name : names) {
-        if (const std::vector<int> majors = cuda_majors_of(base_name(name)); majors.size() == 1)
+        if (const std::vector<int> majors = cuda_majors_of(base_name(name)); majors.size() == 1) {
             return Version{majors.front()};
+        }
     }
     return {};
 }
 
 /// The CUDA release to complete: the program's own, or the installed one of its major.
 Version release_to_complete(const Container& container, const Run& run) {
-    const Version cuda = cuda_wanted_by(run);
+    Version cuda = cuda_wanted_by(run);
     if (cuda.size() > 1 && cuda.major() < 12) return cuda;
     Version major = cuda;
     for (const Installation& installation : container.inventory.installations()) {
@@ -301,8 +302,9 @@ void advise_install(const Container& container, const std::vector<Fault>& faults
     std::vector<Suppliers> suppliers;
     Changes searches;
     for (const Fault& fault : faults) {
-        if (!is_cuda_library(fault.library) && !has(fault.library, "/"))
+        if (!is_cuda_library(fault.library) && !has(fault.library, "/")) {
             add_unique(searches, {Change::Kind::find_system_package, fault.library});
+        }
         if (component_of(fault.library)) {
             suppliers.push_back(suppliers_of(fault.library, release_to_complete(container, *fault.run)));
         } else if (const SystemPackages found = packages_with(base_name(fault.library)); !found.apt.empty()) {

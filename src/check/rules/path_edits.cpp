@@ -33,7 +33,7 @@ Remedies ways_to_reach(const Container& container,
             for (const std::string& directory : uses_links ? Strings{link_directory} : directories) {
                 way.push_back({kind, library_path, directory});
             }
-            if (uses_links || has_all_names) ways.push_back(std::move(way));
+            if (uses_links || has_all_names) ways.emplace_back(std::move(way));
         }
     }
     return ways;
