@@ -6,6 +6,7 @@
 #include "scan/describe.hpp"
 #include "source/platform.hpp"
 #include "support/interrupt.hpp"
+#include "support/path.hpp"
 
 namespace imgcheck {
 namespace {
@@ -71,6 +72,27 @@ void ask_about_compiled_packages(const FileTree& tree, ImageReport& report) {
     }
 }
 
+/// A script whose text a step computes may start anything, or nothing.
+void ask_about_written_scripts(const Scan& scan, ImageReport& report) {
+    const Image& image = scan.image;
+    const Strings& command = image.entrypoint.empty() ? image.command : image.entrypoint;
+    Strings run;
+    for (const std::string& word : command) run.push_back(fold_path(join_path(image.working_directory, word)));
+    if (!command.empty()) run.push_back(image.tree.which(command.front(), image.environment.entries("PATH")));
+    for (const Invocation& invocation : scan.container().start.invocations) {
+        run.push_back(invocation.script);
+        if (!invocation.arguments.empty()) run.push_back(invocation.arguments.front());
+    }
+    for (const Unknown& unknown : image.unknowns) {
+        if (unknown.effect == Unknown::Effect::changes && unknown.paths.size() == 1 &&
+            image.tree.is_file(unknown.paths.front()) && contains(run, unknown.paths.front())) {
+            add_unique(report.unproven, {fmt::format("not checked: {}, which the command runs and line {} writes",
+                                                     unknown.paths.front(), unknown.line),
+                                         "build the image, and scan it"});
+        }
+    }
+}
+
 }  // namespace
 
 Build build_to_preview(const ScanOptions& scan) {
@@ -107,6 +129,7 @@ ImageReport report_on_preview(const Scan& scanned, const ScanOptions& scan) {
             scan.dockerfile.path, step->line, step->what.empty() ? "" : " (" + step->what + ")");
     }
     ask_about_compiled_packages(scanned.image.tree, report);
+    ask_about_written_scripts(scanned, report);
     const auto matters = [](const Unknown& unknown) {
         return unknown.effect != Unknown::Effect::none && !unknown.what.empty();
     };
