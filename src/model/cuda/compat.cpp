@@ -22,7 +22,6 @@ std::string CompatDriver::branch_listing() const {
 }
 
 std::optional<CompatDriver> offered_compat_driver(const FileTree& tree) {
-    if (tree.is_directory(apptainer_driver_directory)) return std::nullopt;
     const Strings files = tree.glob("/usr/local/cuda/compat/libcuda.so.*.*");
     return files.size() == 1 ? std::optional(CompatDriver(tree.find(files.front()))) : std::nullopt;
 }

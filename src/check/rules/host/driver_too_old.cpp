@@ -43,7 +43,7 @@ std::optional<CompatDriver> compat_driver_for(const Container& container, const 
         if (driver_kind(file) == DriverKind::compat) return CompatDriver(file);
     }
     if (std::optional<CompatDriver> tried = compat_driver_tried_by_start(container)) return tried;
-    return host.runtime == Runtime::gke ? std::nullopt : offered_compat_driver(container.tree);
+    return host.model().runs_hooks ? offered_compat_driver(container.tree) : std::nullopt;
 }
 
 /// Within a major any release will do, unless the driver has to compile its PTX.
