@@ -13,7 +13,9 @@ from kit import IMGCHECK, ROOT, SITE, SYSTEM, Image, run
 from previewing import PYTHON, python_image
 
 # These need a package index or a registry at a fixed port, or would examine the machine that runs the tests.
-NOT_RUN = re.compile(r"build .*-t jax:|docker://|preview:\.\./main|imgcheck validate *(#|$)|--shell|--packages|\.sif|sandbox")
+NOT_RUN = re.compile(
+    r"build .*-t jax:|docker://|preview:\.\./main|imgcheck validate *(#|$)|--shell|--packages|\.sif|sandbox"
+)
 
 
 def examples():
@@ -79,7 +81,9 @@ def drifted_project(request):
     Path("requirements.txt").write_text("gradio==4.19.2\n")
     Path("Dockerfile").write_text(blocks_of("repairing")[0][1])
     image = Image().program(f"/usr/bin/{PYTHON}").link("/usr/bin/python", PYTHON).link("/usr/bin/python3", PYTHON)
-    image.add(f"/usr/lib/{PYTHON}/os.py", "x = 1\n").add("/usr/bin/pip", "#!/usr/bin/python\n").write("python:3.11-slim")
+    image.add(f"/usr/lib/{PYTHON}/os.py", "x = 1\n").add("/usr/bin/pip", "#!/usr/bin/python\n").write(
+        "python:3.11-slim"
+    )
 
 
 def misplaced_library(_):

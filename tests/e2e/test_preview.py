@@ -219,7 +219,7 @@ def test_credentials_are_used_and_never_shown_or_stored(index):
         ("RUN python -c 'import os; os.makedirs(\"/data\")'", "error", "what `python` does"),
         ("RUN python -c 'import os; os.system(\"make\")'", "warning", "what `python` does"),
         ("RUN npm ci", "error", "what `npm` does"),
-        ("WORKDIR /src\nRUN make -j$(nproc)", "error", "what `make` does"),
+        ("WORKDIR /src\nRUN echo all: > Makefile && make -j$(nproc)", "error", "what `make` does"),
         ("FROM base AS build\nRUN cmake .\nFROM main\nCOPY --from=build /out/ /usr/lib/", "warning", "`cmake`"),
         ("FROM base AS build\nRUN cmake .\nFROM main\nCOPY --from=build /out/ /srv/docs/", "error", "`cmake`"),
         ("FROM base AS unused\nRUN cmake .\nFROM main", "error", None),

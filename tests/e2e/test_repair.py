@@ -183,16 +183,22 @@ def test_a_package_of_another_environment_does_not_count(index):
 def test_what_a_tool_wrote_is_not_edited(index, header):
     hub(index)
     files = {"hub==0.30": "hub-0.30-py3-none-any.whl", "ui==4": "ui-4-py3-none-any.whl"}
-    hashes = {pin: "" if header else f" --hash=sha256:{index.attributes[file]['sha256']}" for pin, file in files.items()}
+    hashes = {
+        pin: "" if header else f" --hash=sha256:{index.attributes[file]['sha256']}" for pin, file in files.items()
+    }
     write({"requirements.txt": header + "".join(f"{pin}{rest}\n" for pin, rest in hashes.items())})
     assert "add 'hub<=0.22' to its input, and run `uv pip compile`" in repair(FROM_FILE + starts("ui"), status=1)
 
 
 def test_a_project_of_uvs_gets_the_command(index):
     hub(index)
-    write({"pyproject.toml": '[project]\nname = "a"\nversion = "1"\nrequires-python = ">=3"\ndependencies = ["ui==4"]\n'})
+    write(
+        {"pyproject.toml": '[project]\nname = "a"\nversion = "1"\nrequires-python = ">=3"\ndependencies = ["ui==4"]\n'}
+    )
     run(UV, "lock", "-q", "--default-index", index.simple, "--python", sys.executable)
-    steps = "FROM base\nWORKDIR /app\nCOPY pyproject.toml uv.lock ./\nRUN uv sync --locked\nENV PATH=/app/.venv/bin:$PATH"
+    steps = (
+        "FROM base\nWORKDIR /app\nCOPY pyproject.toml uv.lock ./\nRUN uv sync --locked\nENV PATH=/app/.venv/bin:$PATH"
+    )
     assert "run `uv add 'hub<=0.22'`" in repair(steps + starts("ui"), status=1)
 
 
@@ -253,7 +259,9 @@ def test_a_build_for_a_cuda_that_the_driver_rules_out_is_replaced_and_then_compl
     for name, library in {"cuda-runtime": "libcudart.so.12", "curand": "libcurand.so.10"}.items():
         index.wheel(f"nvidia-{name}-cu12", "12.1", {f"nvidia/{name}/lib/{library}": elf(library)}, tag=TAG)
     repair(VENV + "RUN pip install fast" + starts("fast"), "--driver", "535")
-    assert "install 'fast<=3' nvidia-curand-cu12==12.1 nvidia-cuda-runtime-cu12==12.1\n" in Path("Dockerfile").read_text()
+    assert (
+        "install 'fast<=3' nvidia-curand-cu12==12.1 nvidia-cuda-runtime-cu12==12.1\n" in Path("Dockerfile").read_text()
+    )
 
 
 def test_a_cpu_build_is_taken_from_the_index_that_fits_the_driver(index):

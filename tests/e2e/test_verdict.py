@@ -90,7 +90,7 @@ def test_only_a_strict_gate_fails_an_unproven_image(flags, policy, status):
 
 def test_a_baseline_excuses_errors_but_changes_no_verdict_and_answers_no_question():
     known = saved("known.json", s.misplaced())
-    assert last_line(known, "--baseline", known, "--strict", status=0).startswith("failed: 1 error")
+    assert last_line(known, "--baseline", known, "--strict", status=0).startswith("failed: no new errors")
     both = saved("both.json", s.misplaced(), unproven=[QUESTION])
     assert "open question" not in shown("text", both, status=1)
     assert last_line(both, "--baseline", both, status=0).startswith("failed: ")
