@@ -284,6 +284,6 @@ def test_requirements_in_utf16_are_read(index):
 
 @pytest.mark.parametrize(("written", "verdict"), [("/start.sh", "unproven"), ("/other.sh", "passed")])
 def test_a_command_whose_text_a_step_computes_is_unproven(written, verdict):
-    write({"start.sh": "#!/bin/sh\nexec python3 -c 'import os'\n"})
-    steps = f"FROM base\nCOPY --chmod=755 start.sh /\nRUN ls /etc > {written}\n"
+    write({"start.sh": "#!/bin/sh\nexec python3\n"})
+    steps = f"FROM base\nCOPY --chmod=755 start.sh /\nRUN ls /etc >> {written}\n"
     assert preview(steps + 'ENTRYPOINT ["/start.sh"]\n')["verdict"] == verdict
