@@ -64,6 +64,7 @@ def tutorial_image(dockerfile):
     image.library(f"{SITE}/nvidia/cuda_nvrtc/lib/libnvrtc-builtins.so.12.4")
     system = ["libGL.so.1", "libgthread-2.0.so.0", "libglib-2.0.so.0"]
     image.add(f"{SITE}/cv2/__init__.py", "from . import cv2\n").library(f"{SITE}/cv2/cv2.abi3.so", needs=system)
+    image.add("/opt/venv/bin/pip", "#!/opt/venv/bin/python\n").add(f"{SITE}/pip/__main__.py")
     image.add("/app/blur.py", "import cupy\nimport cv2\n").starts("python", "/app/blur.py")
     for name in system if "libgl1" in dockerfile else []:
         image.library(f"{SYSTEM}/{name}")

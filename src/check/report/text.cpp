@@ -7,7 +7,7 @@ namespace {
 
 bool is_new_error(const ReportedFinding& one) { return one.severity == Severity::error && !one.is_in_baseline(); }
 
-/// What needs the reader now is given in full, and all else in a line. Says whether anything was left out.
+/// What needs the reader now is given in full, and all else in a line and its fix. Says whether anything was left out.
 bool write_findings(Terminal& out, const ShownImage& image, const RenderOptions& options) {
     const bool has_errors = std::ranges::any_of(image.findings, is_new_error) && options.fail_on != "warning";
     std::vector<const ReportedFinding*> brief;
@@ -26,7 +26,13 @@ bool write_findings(Terminal& out, const ShownImage& image, const RenderOptions&
         }
     }
     out.gap();
-    for (const ReportedFinding* finding : brief) out.headline(*finding);
+    for (const ReportedFinding* finding : brief) {
+        out.headline(*finding);
+        if (finding->is_in_baseline() || finding->severity == Severity::note) continue;
+        if (finding->fix) out.line("help", "help", ": " + join(finding->fix->lines, "; "));
+        if (!finding->command.empty())
+            out.line("help", "help", fmt::format(": RUN {}  # not simulated", finding->command));
+    }
     return !brief.empty();
 }
 
