@@ -11,7 +11,7 @@ set -euo pipefail
 imgcheck=$(realpath "${IMGCHECK:-$(dirname "$0")/../build/imgcheck}")
 work=$(mktemp -d)
 buildah=(buildah --root "$work/graph" --runroot "$work/run")
-trap '"${buildah[@]}" rm --all > /dev/null; umount "$work/graph/overlay" 2> /dev/null; rm -rf "$work"' EXIT
+trap '"${buildah[@]}" rm --all > /dev/null; umount "$work/graph/overlay" 2> /dev/null || true; rm -rf "$work"' EXIT
 skopeo copy -q "$1" "oci:$work/base:image"
 cd "$work"
 "${buildah[@]}" tag "$("${buildah[@]}" pull -q oci:base:image)" localhost/base
