@@ -135,6 +135,15 @@ def test_a_gpu_package_takes_the_place_of_the_cpu_one(index):
     assert Path("requirements.txt").read_text() == "onnxruntime-gpu>=1.20  # for the models\n"
 
 
+def test_a_private_index_is_searched_with_the_builds_secret(index):
+    hub(index)
+    index.login = "robot:Zq9x9fK2"
+    write({"netrc": "machine 127.0.0.1 login robot password Zq9x9fK2\n"})
+    step = "RUN --mount=type=secret,id=netrc,target=/root/.netrc pip install ui==4"
+    said = repair(VENV + step + starts("ui"), "--secret", "id=netrc,src=netrc")
+    assert "'hub<=0.22'" in Path("Dockerfile").read_text() and "Zq9x9fK2" not in said
+
+
 def test_a_release_that_only_hides_the_name_is_no_cure(index):
     index.wheel("hub", "1", {"hub/__init__.py": "globals().update(vars(object))\n"})
     index.wheel("hub", "2")

@@ -13,7 +13,8 @@ namespace imgcheck {
 /// one.
 class PackageStore {
 public:
-    explicit PackageStore(const SourceOptions& options) : fetcher(options.registry), options_(options) {}
+    explicit PackageStore(const SourceOptions& options)
+        : shared_fetcher(std::make_shared<Fetcher>(options.registry)), options_(options) {}
 
     /// Gives the file its facts, digest and size. Failures name it.
     void load(PackageFile& file);
@@ -33,7 +34,9 @@ public:
     /// A private folder that lasts as long as the store.
     const std::string& scratch() { return (scratch_ ? *scratch_ : scratch_.emplace()).path(); }
 
-    Fetcher fetcher;
+    /// It learns the credentials of the build, and may outlive the store.
+    const std::shared_ptr<Fetcher> shared_fetcher;
+    Fetcher& fetcher = *shared_fetcher;
 
 private:
     SharedFacts cached(const std::string& digest);

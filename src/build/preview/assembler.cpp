@@ -66,8 +66,11 @@ PreviewedBuild Assembler::target() {
     StageFiles files = blank_;
     files.tree = built.image.tree;
     const Environment::Variables& inherited = built.base_environment.variables();
-    return {
-        built.image, {lookup_in({inherited.begin(), inherited.end()}), built.base_user}, installs_, apt_sources(files)};
+    return {built.image,
+            {lookup_in({inherited.begin(), inherited.end()}), built.base_user},
+            installs_,
+            apt_sources(files),
+            store_.shared_fetcher};
 }
 
 const BuiltStage& Assembler::image(const std::string& name, const std::string& platform) {

@@ -24,6 +24,8 @@ struct PreviewedBuild {
     /// In the order in which they were followed.
     InstallCalls installs;
     Strings apt_sources;
+    /// With the credentials and the trusted hosts that the steps gave it.
+    std::shared_ptr<Fetcher> fetcher;
 };
 
 /// The build of the Dockerfile that `scan` names, for the platform that it names.

@@ -31,8 +31,8 @@ std::string way_to_update(const InstallCall& call) {
 
 class PlanWriter {
 public:
-    PlanWriter(const Build& build, const PreviewedBuild& before, bool edits_only_dockerfile)
-        : build_(build), before_(before), edits_only_dockerfile_(edits_only_dockerfile) {}
+    PlanWriter(Build build, const PreviewedBuild& before, bool edits_only_dockerfile)
+        : build_(std::move(build)), before_(before), edits_only_dockerfile_(edits_only_dockerfile) {}
 
     EditedFiles write(const PackagePlan& plan) {
         // Names and versions come from packages, whose text must not become options or commands.
@@ -124,17 +124,16 @@ private:
         }
         const Requirement* own =
             find_first(call.request.requirements, [&](const Requirement& one) { return one.name == name; });
-        for (const WrittenWord& word : own && own->marker.empty() && own->location.empty()
-                                           ? command_of(call).value_or(WrittenCommand())
-                                           : WrittenCommand()) {
-            if (!word.is_literal || project_name(word.text.substr(0, word.text.find_first_of("[<>=!~ "))) != name)
-                continue;
-            added_words_.push_back(narrowed_by(Requirement::parse(word.text), wanted).text());
-            replace_bytes(word.begin, word.end, shell_quote(added_words_.back()));
-            edited_.changes.push_back(fmt::format("{}: {}", title_of(call), wanted.text()));
-            return true;
-        }
-        return false;
+        if (!own || !own->marker.empty() || !own->location.empty()) return false;
+        const WrittenCommand command = command_of(call).value_or(WrittenCommand());
+        const WrittenWord* word = find_first(command, [&](const WrittenWord& one) {
+            return one.is_literal && project_name(one.text.substr(0, one.text.find_first_of("[<>=!~ "))) == name;
+        });
+        if (!word) return false;
+        added_words_.push_back(narrowed_by(Requirement::parse(word->text), wanted).text());
+        replace_bytes(word->begin, word->end, shell_quote(added_words_.back()));
+        edited_.changes.push_back(fmt::format("{}: {}", title_of(call), wanted.text()));
+        return true;
     }
 
     /// In a step of its own after the call's. One that is only for a preview names the call's indexes too.

@@ -10,7 +10,7 @@ Trials::Trials(const RepairRequest& asked)
     : request(asked),
       build(build_to_preview(asked.scan)),
       original(std::make_shared<Trial>(PackagePlan(), EditedFiles{build.file().source}, asked)),
-      fetcher(asked.scan.source.registry) {}
+      fetcher(*original->built.fetcher) {}
 
 SharedTrial Trials::attempt(const PackagePlan& plan, const std::string& title) {
     constexpr int most_tries = 100;

@@ -20,7 +20,7 @@ public:
     const RepairRequest& request;
     const Build build;
     const SharedTrial original;
-    Fetcher fetcher;
+    Fetcher& fetcher;
     /// Why the last plan was turned down.
     std::string objection;
     /// The first failure of the network.
