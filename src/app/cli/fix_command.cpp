@@ -58,8 +58,9 @@ DockerfileFix edit_dockerfile(const Arguments& arguments, const DockerfileChoice
 void add_errors_of_image(const Scan& scan, const Repair& repair, FixAccount& account) {
     for (const Finding& finding : scan.analysis.findings) {
         if (finding.severity != Severity::error || finding.ignored_because || find_same(repair.fixed, finding) ||
-            find_same(repair.remaining, finding))
+            find_same(repair.remaining, finding)) {
             continue;
+        }
         ReportedFinding described = describe_finding(finding, scan.image);
         described.notes.emplace_back(
             "a preview of the Dockerfile does not show this: build the image again, or run `imgcheck fix` on it "
@@ -70,8 +71,9 @@ void add_errors_of_image(const Scan& scan, const Repair& repair, FixAccount& acc
 
 int fix_packages(const Arguments& arguments, ScanSetup& setup) {
     for (const char* key : {"output", "shell", "conda", "unsafe"}) {
-        if (arguments.has(key))
+        if (arguments.has(key)) {
             fail("--packages edits the Dockerfile and its requirements, so it does not take --{}", key);
+        }
     }
     std::string& path = setup.options.dockerfile.path;
     path = dockerfile_in(arguments.text("context", "."), path);
@@ -80,8 +82,9 @@ int fix_packages(const Arguments& arguments, ScanSetup& setup) {
     const DeployedContainers containers = arguments.has("deployment")
                                               ? containers_for(path, read_deployment(arguments.all("deployment")))
                                               : DeployedContainers();
-    if (containers.size() > 1)
+    if (containers.size() > 1) {
         fail("a repair is proved for one container, and the deployment has {} of this image", containers.size());
+    }
     const DeployedContainer* deployed = containers.empty() ? nullptr : &containers.front();
     std::optional<Scan> scan;
     if (arguments.has("image")) scan.emplace(setup.load(arguments.text("image")), setup.options, deployed);

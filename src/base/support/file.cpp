@@ -156,8 +156,9 @@ void AtomicFile::commit() {
 void update_together(const std::vector<FileUpdate>& updates) {
     std::deque<AtomicFile> files;
     for (const FileUpdate& update : updates) {
-        if (read_file(update.path) != update.old_text)
+        if (read_file(update.path) != update.old_text) {
             fail("{} changed meanwhile, so nothing was written", update.path);
+        }
         files.emplace_back(update.path).write(update.new_text);
     }
     for (std::size_t done = 0; done < files.size(); ++done) {

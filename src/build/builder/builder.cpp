@@ -129,8 +129,9 @@ private:
     bool repair_by_preview() {
         const Repair repair = repair_packages({options_, *request_.packages, request_.log, true});
         for (const std::string& note : repair.notes) request_.log("note: " + note);
-        for (const Finding& finding : repair.fixed)
+        for (const Finding& finding : repair.fixed) {
             request_.log(fmt::format("fixing {}: {}", finding.rule, finding.message));
+        }
         return std::exchange(options_.dockerfile.text, repair.files.dockerfile) != repair.files.dockerfile;
     }
 

@@ -24,8 +24,9 @@ void note_holders(std::string_view line, std::map<std::string, std::string>& hol
     const std::string_view path = before(before(line, " "), "\t");
     const auto holder = has(path, ".so") ? holders.find(base_name(path)) : holders.end();
     if (holder == holders.end() ||
-        !matches_any({"lib", "usr/lib", "lib/*-linux-gnu", "usr/lib/*-linux-gnu"}, dir_name(path)))
+        !matches_any({"lib", "usr/lib", "lib/*-linux-gnu", "usr/lib/*-linux-gnu"}, dir_name(path))) {
         return;
+    }
     for (const std::string& place : words(line.substr(path.size()), " \t,")) {
         const std::string package = base_name(place);
         if (consists_of(package, ".+-") && !package.starts_with('-') &&
@@ -58,8 +59,9 @@ Strings packages_holding(const Strings& libraries, const Strings& sources, const
         for (const std::string& url : contents_files_of(source, architecture)) {
             if (std::ranges::none_of(holders, is_open)) break;
             fetcher.allow_plain(url);
-            if (const Fetcher::Download download = fetcher.open(url); download.body)
+            if (const Fetcher::Download download = fetcher.open(url); download.body) {
                 read_contents(*download.body, holders);
+            }
         }
     }
     Strings packages;

@@ -39,8 +39,9 @@ public:
         Strings written = plan.system_packages;
         for (const WheelEdit& edit : plan.wheels) append(written, {edit.wanted.text(), edit.needed_by, edit.replaces});
         for (const std::string& word : written) {
-            if (word.starts_with('-') || !consists_of(word, ".-+[],<>=!~*"))
+            if (word.starts_with('-') || !consists_of(word, ".-+[],<>=!~*")) {
                 fail("`{}` is no plain requirement", printable(word));
+            }
         }
         for (const auto& [project, index] : plan.indexes) write_index(project, index);
         for (const WheelEdit& edit : plan.wheels) write_wheel(edit);
@@ -141,16 +142,18 @@ private:
         const std::string python = shell_quote(call.python);
         const std::string installer = call.is_uv ? "uv pip {} --python " + python : python + " -m pip {}";
         std::string command = replace_all(installer, "{}", "install");
-        if (is_for_preview || contains(call.arguments, "--break-system-packages"))
+        if (is_for_preview || contains(call.arguments, "--break-system-packages")) {
             command += " --break-system-packages";
+        }
         if (is_for_preview) command += " --upgrade";
         for (const std::string& index : is_for_preview ? call.request.indexes : Strings()) {
             command +=
                 (index == call.request.indexes.back() ? " --index-url " : " --extra-index-url ") + shell_quote(index);
         }
         command += " " + shell_quote(edit.wanted.text());
-        if (!edit.replaces.empty())
+        if (!edit.replaces.empty()) {
             command.insert(0, replace_all(installer, "{}", "uninstall") + " " + edit.replaces + " && ");
+        }
         later_steps_[call.line].push_back("RUN " + command);
         if (!is_for_preview) edited_.changes.push_back("RUN " + command);
     }
@@ -174,8 +177,9 @@ private:
             return install_afterwards(*call, edit, true);
         }
         if (!edit.replaces.empty()) {
-            if (!narrow_own_requirement(*call, edit.replaces, wanted))
+            if (!narrow_own_requirement(*call, edit.replaces, wanted)) {
                 fail("{} is not among your own requirements", edit.replaces);
+            }
         } else if (narrow_own_requirement(*call, wanted.name, wanted)) {
             return;
         } else if (const Strings files = editable_files(*call); !files.empty()) {
@@ -233,8 +237,9 @@ private:
             const auto is_unsure = [&](const WrittenCommand& one) {
                 return says(one, {"if", "case", "for", "while", "apt-mark", "purge"});
             };
-            if (!build_.is_private(position) || has(step.arguments, "||") || std::ranges::any_of(commands, is_unsure))
+            if (!build_.is_private(position) || has(step.arguments, "||") || std::ranges::any_of(commands, is_unsure)) {
                 continue;
+            }
             bool has_lists = false;
             for (const WrittenCommand& command : commands) {
                 if (!says(command, {"apt", "apt-get"})) continue;
@@ -293,12 +298,15 @@ const InstallCall* call_for(const InstallCalls& calls, const WheelEdit& edit) {
             });
         };
         for (const std::string& project : {edit.wanted.name, edit.replaces, edit.needed_by}) {
-            if (const InstallCall* call = last([&](const InstallCall& one) { return contains(one.fetched, project); }))
+            if (const InstallCall* call =
+                    last([&](const InstallCall& one) { return contains(one.fetched, project); })) {
                 return call;
+            }
         }
         if (const InstallCall* call =
-                last([&](const InstallCall& one) { return !std::ranges::all_of(one.fetched, is_tool); }))
+                last([&](const InstallCall& one) { return !std::ranges::all_of(one.fetched, is_tool); })) {
             return call;
+        }
     }
     return nullptr;
 }

@@ -23,8 +23,9 @@ std::optional<std::size_t> newest_that_works(std::size_t count, std::optional<st
     for (const std::size_t release : probes) {
         if (!best) ask(release);
     }
-    while (best && most_tries > 0 && *failed.upper_bound(*best) > *best + 1)
+    while (best && most_tries > 0 && *failed.upper_bound(*best) > *best + 1) {
         ask((*best + *failed.upper_bound(*best)) / 2);
+    }
     return best;
 }
 

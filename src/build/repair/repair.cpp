@@ -65,8 +65,9 @@ public:
             const SharedTrial cured = cure(*current, *finding, 0);
             Strings& verdict = verdicts_[finding->key()] = advice_;
             if (cured) verdict.clear();
-            if (!cured && verdict.empty() && !trials_.objection.empty())
+            if (!cured && verdict.empty() && !trials_.objection.empty()) {
                 verdict = {"no repair was proved: " + trials_.objection};
+            }
             if (cured) current = cured;
         }
         Repair repair = conclude(with_nvidias_wheels_pinned(current));

@@ -202,8 +202,9 @@ SharedTrial Search::for_index() {
         const auto is_like_it = [&](const Finding& one) {
             return one.rule == finding_.rule && one.package == finding_.package;
         };
-        if (SharedTrial accepted = trial && !find_first(trial->findings(), is_like_it) ? accept_(trial) : nullptr)
+        if (SharedTrial accepted = trial && !find_first(trial->findings(), is_like_it) ? accept_(trial) : nullptr) {
             return accepted;
+        }
     }
     return nullptr;
 }
@@ -215,9 +216,10 @@ SharedTrial Search::for_system_packages() {
     const Strings packages =
         packages_holding(libraries, from_.built.apt_sources, from_.built.image.architecture, trials_.fetcher);
     if (packages.empty()) {
-        if (trials_.objection.empty())
+        if (trials_.objection.empty()) {
             trials_.objection =
                 fmt::format("no package in the image's sources for apt holds {}", listing(libraries, 6, "or"));
+        }
         return nullptr;
     }
     PackagePlan plan = from_.plan;

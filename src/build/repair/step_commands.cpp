@@ -15,8 +15,9 @@ void add_written_commands(std::string_view script, const std::vector<std::size_t
     for (const auto& [token, begin] : placed_shell_tokens(script)) {
         if (is_shell_operator(token)) commands.emplace_back();
 
-        if (is_shell_operator(token) || token == ">" || token.empty() || script.substr(begin, token.size()) != token)
+        if (is_shell_operator(token) || token == ">" || token.empty() || script.substr(begin, token.size()) != token) {
             continue;
+        }
         const Strings plain = split_command(token).value_or(Strings());
         commands.back().push_back({join(plain, " "), token.find_first_of("$`*?") == std::string::npos,
                                    offsets.at(begin), offsets.at(begin + token.size() - 1) + 1});

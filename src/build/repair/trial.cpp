@@ -45,14 +45,16 @@ std::string unmet_need(const Trial& after, const Finding& finding) {
     const auto in_any_command = [&](const auto& test) { return std::ranges::any_of(container.python_commands, test); };
     if (finding.rule == "missing-name") {
         for (const std::string& name : finding.items) {
-            if (!in_any_command([&](const PythonCommand& one) { return spells_name(container.tree, one, name); }))
+            if (!in_any_command([&](const PythonCommand& one) { return spells_name(container.tree, one, name); })) {
                 return name;
+            }
         }
     } else if (const std::string& module = finding.evidence.module; !module.empty()) {
         const auto is_it = [&](const ImportedModule& one) { return (one.name + ".").starts_with(module + "."); };
         if (!in_any_command(
-                [&](const PythonCommand& one) { return find_first(one.imports->modules, is_it) != nullptr; }))
+                [&](const PythonCommand& one) { return find_first(one.imports->modules, is_it) != nullptr; })) {
             return module;
+        }
     }
     // The path is mended afterwards, and a library that stays off it is a finding of its own.
     for (const std::string& library : finding.libraries) {
@@ -88,8 +90,9 @@ std::string doubt_of_cure(const Trial& before, const Trial& after, const Finding
             const Distribution* old = is_exact_specifier(pin.specifier) ? before.wheel(call.python, pin.name) : nullptr;
             const Distribution* now =
                 old && specifier_accepts(pin.specifier, old->version) ? after.wheel(call.python, pin.name) : nullptr;
-            if (now && !specifier_accepts(pin.specifier, now->version))
+            if (now && !specifier_accepts(pin.specifier, now->version)) {
                 return fmt::format("it would undo your pin `{}`", pin.text());
+            }
         }
     }
     for (const Run& run : before.scan.container().runs) {

@@ -30,8 +30,9 @@ bool write_findings(Terminal& out, const ShownImage& image, const RenderOptions&
         out.headline(*finding);
         if (finding->is_in_baseline() || finding->severity == Severity::note) continue;
         if (finding->fix) out.line("help", "help", ": " + join(finding->fix->lines, "; "));
-        if (!finding->command.empty())
+        if (!finding->command.empty()) {
             out.line("help", "help", fmt::format(": RUN {}  # not simulated", finding->command));
+        }
     }
     return !brief.empty();
 }
@@ -60,8 +61,9 @@ void write_scan(Terminal& out, const ShownImage& image, const RenderOptions& opt
         out.line("faint", "ignored", fmt::format(": {} ({})", finding.rule, finding.reason));
     }
     const bool lists_skipped = options.is_verbose || std::ranges::none_of(image.findings, is_new_error);
-    for (const std::string& check : lists_skipped ? image.skipped : Strings())
+    for (const std::string& check : lists_skipped ? image.skipped : Strings()) {
         out.line("faint", "skipped", ": " + check);
+    }
     if (is_shortened || (!lists_skipped && !image.skipped.empty())) out.line("faint", "--verbose shows more");
     for (const ReportedFinding& question : image.questions) {
         out.line("unproven", "open question", ": " + question.message);
