@@ -144,6 +144,19 @@ def test_a_private_index_is_searched_with_the_builds_secret(index):
     assert "'hub<=0.22'" in Path("Dockerfile").read_text() and "Zq9x9fK2" not in said
 
 
+def test_a_release_whose_own_dependency_has_moved_on_is_capped_with_it(index, monkeypatch):
+    monkeypatch.setenv("PATH", f"{UV.parent}:/usr/bin:/bin")  # it takes a resolver to step back
+    for version in (1, 2):
+        index.wheel("maths", str(version), {"maths/__init__.py": "tril = 1\n" * (version == 1)})
+        text = "from maths import tril\nFolder = 1\n" * (version == 1)
+        index.wheel("hub", str(version), {"hub/__init__.py": text}, ["maths"])
+        index.wheel("plugin", str(version), requires=[f"hub>={version}"])
+    index.wheel("ui", "4", {"ui/__init__.py": "from hub import Folder\n"}, ["hub"])
+    write({"requirements.txt": "ui==4\nplugin\n"})
+    repair(FROM_FILE + starts("ui"))
+    assert Path("requirements.txt").read_text() == "ui==4\nplugin<=1\nhub<=1  # for ui\nmaths<=1  # for hub\n"
+
+
 def test_a_release_that_only_hides_the_name_is_no_cure(index):
     index.wheel("hub", "1", {"hub/__init__.py": "globals().update(vars(object))\n"})
     index.wheel("hub", "2")

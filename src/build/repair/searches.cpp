@@ -56,7 +56,7 @@ SharedTrial Search::try_release(const std::string& specifier) {
         const auto is_this_search = [&](const Remedy& remedy) {
             return remedy.changes.front().kind == change_.kind && remedy.changes.front().name == change_.name;
         };
-        return one.rule == finding_.rule && one.severity >= finding_.severity &&
+        return one.rule == finding_.rule && one.package == finding_.package && one.severity >= finding_.severity &&
                std::ranges::any_of(one.remedies, is_this_search) &&
                (one.key() == finding_.key() || !find_same(from_.findings(), one));
     };
@@ -114,7 +114,9 @@ SharedTrial Search::with_partners(const SharedTrial& capped, const Trial& uncapp
                                       : capped->wheel(remedy_.python, wheel.name);
         if (!now || !call || !is_older(now->version, wheel.version)) continue;
         const WheelPlatform& platform = call->request.platform;
-        if (has_upper_bound(plain_requirement(wheel, old->name, platform)) ||
+        const Requirement* on_capped = plain_requirement(wheel, old->name, platform);
+        const bool is_users = std::ranges::count(call->request.requirements, wheel.name, &Requirement::name) > 0;
+        if (has_upper_bound(on_capped) || (on_capped && is_users) ||
             (plain_requirement(*old, wheel.name, platform) && wheel.version == old->version)) {
             const WheelEdit edit{
                 {.name = wheel.name, .specifier = "<=" + without_local_part(now->version)}, remedy_.python, old->name};
