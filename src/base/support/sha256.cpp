@@ -7,8 +7,18 @@
 #include <openssl/sha.h>
 
 #include <array>
+#include <span>
 
 namespace imgcheck {
+namespace {
+
+std::string hexadecimal(std::span<const unsigned char> bytes) {
+    std::string text;
+    for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
+    return text;
+}
+
+}  // namespace
 
 Sha256::Sha256() : state_(std::make_unique<SHA256_CTX>()) { SHA256_Init(state_.get()); }
 
@@ -20,9 +30,7 @@ std::string Sha256::digest() const {
     SHA256_CTX state = *state_;
     std::array<unsigned char, SHA256_DIGEST_LENGTH> bytes{};
     SHA256_Final(bytes.data(), &state);
-    std::string text = "sha256:";
-    for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
-    return text;
+    return "sha256:" + hexadecimal(bytes);
 }
 
 Md5::Md5() : state_(std::make_unique<MD5_CTX>()) { MD5_Init(state_.get()); }
@@ -35,9 +43,7 @@ std::string Md5::digest() const {
     MD5_CTX state = *state_;
     std::array<unsigned char, MD5_DIGEST_LENGTH> bytes{};
     MD5_Final(bytes.data(), &state);
-    std::string text = "md5:";
-    for (const unsigned char byte : bytes) text += fmt::format("{:02x}", byte);
-    return text;
+    return "md5:" + hexadecimal(bytes);
 }
 
 std::string sha256_digest(std::string_view bytes) {
