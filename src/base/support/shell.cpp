@@ -143,4 +143,9 @@ std::string shell_quote(std::string_view word) {
     return "'" + replace_all(word, "'", "'\\''") + "'";
 }
 
+std::string quoted_words(Strings arguments) {
+    for (std::string& word : arguments) word = shell_quote(word);
+    return join(arguments, " ");
+}
+
 }  // namespace imgcheck

@@ -16,5 +16,7 @@ std::optional<Strings> split_command(std::string_view text);
 
 /// One word for a POSIX shell, quoted only if it must be.
 std::string shell_quote(std::string_view word);
+/// Each word so, with spaces between them.
+std::string quoted_words(Strings arguments);
 
 }  // namespace imgcheck

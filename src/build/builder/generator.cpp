@@ -22,11 +22,6 @@ constexpr const char* debians_python = "3.11";
 constexpr const char* uv_release = "uv==0.13.15";
 constexpr const char* continued = " \\\n    ";
 
-std::string quoted_words(Strings items) {
-    for (std::string& item : items) item = shell_quote(item);
-    return join(items, " ");
-}
-
 std::string apt_install(const std::string& packages) {
     return fmt::format(
         "apt-get update{0}&& apt-get install -y --no-install-recommends {1}{0}&& rm -rf /var/lib/apt/lists/*",

@@ -29,11 +29,7 @@ std::string script_under(const Strings& shell, const Instruction& run, const Pro
         const bool activates = process.get("MAMBA_DOCKERFILE_ACTIVATE") == "1";
         return (activates ? "micromamba activate \"$ENV_NAME\"\n" : "") + script;
     }
-    if (!is_shell_name(base_name(shell.front()))) {
-        std::string line;
-        for (const std::string& word : shell) line += shell_quote(word) + " ";
-        return line + shell_quote(script);
-    }
+    if (!is_shell_name(base_name(shell.front()))) return quoted_words(shell) + " " + shell_quote(script);
     const auto stops_early = [](const std::string& word) { return matches("-*e*", word) && !word.starts_with("--"); };
     return (std::ranges::any_of(shell, stops_early) ? "set -e\n" : "") + script;
 }

@@ -35,10 +35,7 @@ std::vector<Heredoc> heredocs_of(const Instruction& instruction) {
 }
 
 std::string script_of(const Instruction& run) {
-    if (std::optional<Strings> exec = run.exec_form()) {
-        for (std::string& word : *exec) word = shell_quote(word);
-        return join(*exec, " ");
-    }
+    if (const std::optional<Strings> exec = run.exec_form()) return quoted_words(*exec);
     std::string script = run.arguments;
     std::vector<Heredoc> documents = heredocs_of(run);
     if (documents.size() == 1 && documents[0].begin == 0 && trim(script.substr(documents[0].end)).empty()) {

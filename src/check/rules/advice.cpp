@@ -11,11 +11,6 @@
 namespace imgcheck {
 namespace {
 
-std::string quoted_words(Strings arguments) {
-    for (std::string& word : arguments) word = shell_quote(word);
-    return join(arguments, " ");
-}
-
 /// Nothing unless this manager has them all.
 Strings packages_from(const std::vector<Suppliers>& suppliers, std::string Suppliers::* manager) {
     Strings packages;
