@@ -1,6 +1,7 @@
 #pragma once
 
 #include "indexes/wheel_resolver.hpp"
+#include "support/lists.hpp"
 
 namespace imgcheck {
 
@@ -29,5 +30,10 @@ struct InstallCall {
 };
 
 using InstallCalls = std::vector<InstallCall>;
+
+/// Whether the project serves only to install others.
+inline bool is_installing_tool(const std::string& project) {
+    return is_one_of(project, {"pip", "setuptools", "wheel", "uv", "packaging"});
+}
 
 }  // namespace imgcheck

@@ -42,7 +42,7 @@ bool has_seen_packages(const Scan& scan) {
     };
     return std::ranges::any_of(scan.inventory.packages.all(), [&](const Distribution& one) {
         return (one.manager == Manager::pip || one.manager == Manager::conda) && is_built(one.layer) &&
-               !is_one_of(one.name, {"pip", "setuptools", "wheel", "uv", "packaging"});
+               !is_installing_tool(one.name);
     });
 }
 

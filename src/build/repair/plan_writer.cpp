@@ -286,9 +286,6 @@ private:
 }  // namespace
 
 const InstallCall* call_for(const InstallCalls& calls, const WheelEdit& edit) {
-    const auto is_tool = [](const std::string& name) {
-        return is_one_of(name, {"pip", "setuptools", "wheel", "uv", "packaging"});
-    };
     // An environment that is copied to another place has another interpreter there.
     for (const bool is_strict : {true, false}) {
         const auto last = [&](const auto& test) {
@@ -304,7 +301,7 @@ const InstallCall* call_for(const InstallCalls& calls, const WheelEdit& edit) {
             }
         }
         if (const InstallCall* call =
-                last([&](const InstallCall& one) { return !std::ranges::all_of(one.fetched, is_tool); })) {
+                last([&](const InstallCall& one) { return !std::ranges::all_of(one.fetched, is_installing_tool); })) {
             return call;
         }
     }
