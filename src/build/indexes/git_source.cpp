@@ -42,6 +42,12 @@ bool GitLocation::names_commit() const {
     return revision.size() == 40 && revision.find_first_not_of("0123456789abcdef") == std::string::npos;
 }
 
+std::string git_location_of(const Json& source) {
+    const std::string revision = source["rev"].text() + source["tag"].text() + source["branch"].text();
+    return fmt::format("git+{}{}{}#subdirectory={}", source["git"].text(), revision.empty() ? "" : "@", revision,
+                       source["subdirectory"].text());
+}
+
 std::string repository_name(std::string_view url) {
     const std::string_view rest = before(has(url, "://") ? after(url, "://") : url, "?");
     const std::string_view host = before(rest, "/");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "indexes/package_reader.hpp"
+#include "support/json.hpp"
 
 namespace imgcheck {
 
@@ -15,6 +16,9 @@ struct GitLocation {
 
     bool names_commit() const;
 };
+
+/// That form of a table with `git` in a pyproject.toml. Poetry and uv use the same keys.
+std::string git_location_of(const Json& source);
 
 /// "host/project", which is safe to show.
 std::string repository_name(std::string_view url);

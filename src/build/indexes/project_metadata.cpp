@@ -1,5 +1,6 @@
 #include "indexes/project_metadata.hpp"
 
+#include "indexes/git_source.hpp"
 #include "indexes/setup_script.hpp"
 #include "support/error.hpp"
 #include "support/lists.hpp"
@@ -191,11 +192,7 @@ Requirement poetry_requirement(const std::string& name, const Json& entry) {
                        .specifier = poetry_specifier(entry.is_object() ? entry["version"].text() : entry.text()),
                        .location = entry["url"].text() + entry["path"].text(),
                        .index = entry["source"].text()};
-    if (const std::string revision = entry["rev"].text() + entry["tag"].text() + entry["branch"].text();
-        entry.has_member("git")) {
-        wanted.location = fmt::format("git+{}{}{}#subdirectory={}", entry["git"].text(), revision.empty() ? "" : "@",
-                                      revision, entry["subdirectory"].text());
-    }
+    if (entry.has_member("git")) wanted.location = git_location_of(entry);
     Strings conditions;
     if (entry.has_member("markers")) conditions.push_back("(" + entry["markers"].text() + ")");
     if (entry.has_member("platform")) {

@@ -1,5 +1,6 @@
 #include "preview/install_line.hpp"
 
+#include "indexes/git_source.hpp"
 #include "packages/installer_text.hpp"
 #include "packages/python_version.hpp"
 #include "shell/marks.hpp"
@@ -315,11 +316,7 @@ void InstallLine::add_dependencies(const PythonProject& project, const std::stri
             }
             if (source.has_member("workspace")) give_up("a workspace that has no uv.lock");
             wanted.location = source["url"].text() + source["path"].text();
-            if (const std::string revision = source["rev"].text() + source["tag"].text() + source["branch"].text();
-                source.has_member("git")) {
-                wanted.location = fmt::format("git+{}{}{}#subdirectory={}", source["git"].text(),
-                                              revision.empty() ? "" : "@", revision, source["subdirectory"].text());
-            }
+            if (source.has_member("git")) wanted.location = git_location_of(source);
             is_editable = source["editable"].flag();
             for (const Json& index : project.uv()["index"].items()) {
                 if (source.has_member("index") && index["name"].text() == source["index"].text()) {
