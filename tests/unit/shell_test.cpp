@@ -102,6 +102,22 @@ TEST_CASE("the rarer forms are read as bash reads them") {
     }
 }
 
+TEST_CASE("echo and printf read the escapes that dash and bash read") {
+    Strings scripts;
+    for (const char* command :
+         {R"(echo 'a\tb\\c\qd\"')", R"(echo -e 'a\tb')", R"(echo -n 'a\tb')", R"(printf 'exec \"$@\"\t100%%')",
+          R"(printf -- '%s\t' 'a\tb' c)", R"(printf 'a\\tb\q\')"}) {
+        scripts.push_back(fmt::format("report \"$({})\"", command));
+    }
+    for (const bool is_bash : {false, true}) {
+        const std::vector<Strings> real = real_reports(scripts, is_bash);
+        for (std::size_t i = 0; i < scripts.size(); ++i) {
+            CAPTURE(scripts[i]);
+            CHECK(join(predicted_report(scripts[i], is_bash), "|") == join(real[i], "|"));
+        }
+    }
+}
+
 TEST_CASE("a kept script holds no credential, whatever its place or shape") {
     for (const std::string secret :
          {"Zq001x9fK2LmPw7Rt4", "swordfish", "hf_abcdefghijklmnopqrstuvwxyz", "8675309123"}) {

@@ -1,6 +1,7 @@
 // The shell's own commands, other than those for variables.
 #include <utility>
 
+#include "shell/printed_text.hpp"
 #include "shell/shell.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
@@ -28,41 +29,7 @@ Strings without_options(const Strings& command) {
     return operands;
 }
 
-std::string formatted(std::string_view format, std::span<const std::string> values) {
-    std::string text;
-    do {
-        const std::size_t unused = values.size();
-        for (std::string_view rest = format; !rest.empty(); rest.remove_prefix(1)) {
-            if (rest.starts_with("%s") || rest.starts_with("%d")) {
-                text += values.empty() ? "" : values.front();
-                values = values.subspan(values.empty() ? 0 : 1);
-                rest.remove_prefix(1);
-            } else if (rest.starts_with("\\n")) {
-                text += '\n';
-                rest.remove_prefix(1);
-            } else if (rest.front() == '%' || rest.front() == '\\' || text.size() > shell_limits::value_size) {
-                return derived_from(text + join({values.begin(), values.end()}, ""));
-            } else {
-                text += rest.front();
-            }
-        }
-        if (values.size() == unused) break;
-    } while (!values.empty());
-    return text;
-}
-
 }  // namespace
-
-std::string printed_text(const Strings& command) {
-    const std::span<const std::string> rest = std::span(command).subspan(1);
-    if (command.front() == "printf") {
-        if (rest.empty()) return {};
-        return is_known(rest.front()) ? formatted(rest.front(), rest.subspan(1)) : derived_from(join(command, ""));
-    }
-    const bool has_option = !rest.empty() && is_one_of(rest.front(), {"-n", "-e", "-en", "-ne"});
-    const std::string text = join({rest.begin() + (has_option ? 1 : 0), rest.end()}, " ");
-    return (has(text, "\\") ? derived_from(text) : text) + (has_option && has(rest.front(), "n") ? "" : "\n");
-}
 
 bool Shell::run_builtin(const Strings& command, const ShellCommand& syntax) {
     const std::string& name = command.front();
@@ -71,7 +38,7 @@ bool Shell::run_builtin(const Strings& command, const ShellCommand& syntax) {
     ExitStatus earlier = std::exchange(state_.status, {});
     if (is_idle_builtin(name) || run_variable_builtin(command, syntax)) return true;
     if (name == "echo" || name == "printf") {
-        print(printed_text(command));
+        print(printed_text(command, settings_.is_dash));
     } else if (name == "test" || (name == "[" && command.back() == "]")) {
         state_.status =
             ExitStatus::of(test_words(std::span(command).subspan(1, command.size() - (name == "[" ? 2 : 1))));

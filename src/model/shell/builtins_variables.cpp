@@ -1,4 +1,5 @@
 // The shell's own commands for variables, arguments and options.
+#include "shell/printed_text.hpp"
 #include "shell/shell.hpp"
 #include "support/lists.hpp"
 
@@ -33,7 +34,7 @@ bool Shell::run_variable_builtin(const Strings& command, const ShellCommand& syn
     } else if (name == "printf" && rest.size() > 2 && rest.front() == "-v") {
         Strings plain = command;
         plain.erase(plain.begin() + 1, plain.begin() + 3);
-        assign(rest[1], printed_text(plain));
+        assign(rest[1], printed_text(plain, false));
     } else if (is_one_of(name, {"read", "mapfile", "readarray"})) {
         const std::string value = derived_from(input_.value_or(std::string(unknown_text))).append(guess_mark);
         for (const std::string& variable : rest) {

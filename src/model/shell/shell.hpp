@@ -184,7 +184,4 @@ private:
     bool assumed_success_ = false;
 };
 
-/// What `echo` or `printf` writes.
-std::string printed_text(const Strings& command);
-
 }  // namespace imgcheck
