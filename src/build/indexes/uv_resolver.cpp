@@ -1,5 +1,6 @@
 #include "engine/process.hpp"
 #include "indexes/wheel_resolver.hpp"
+#include "packages/python_version.hpp"
 #include "support/file.hpp"
 #include "support/lists.hpp"
 #include "support/parallel.hpp"
@@ -76,7 +77,16 @@ ProcessResult run_without_sources(Command command, const std::string& overrides_
     }
 }
 
-PackageFiles ask_uv(const WheelRequest& request, PackageStore& store) {
+std::string installed_pins(const WheelRequest& request) {
+    std::string text;
+    for (const auto& [name, wheel] : request.installed) {
+        if (consists_of(name + wheel.version, ".+!-") && PythonVersion::parse(wheel.version))
+            text += fmt::format("{}=={}\n", name, wheel.version);
+    }
+    return text;
+}
+
+PackageFiles ask_uv(const WheelRequest& request, PackageStore& store, const std::string& preferred) {
     // --no-build keeps it from running any package's code.
     Command command{words("uv pip compile - --no-build --no-cache --no-config --no-python-downloads --no-header "
                           "--no-annotate --quiet"),
@@ -97,9 +107,13 @@ PackageFiles ask_uv(const WheelRequest& request, PackageStore& store) {
         append(command.arguments, {"--constraint", folder.path() + "/constraints.txt"});
         write_file(command.arguments.back(), lines_for_uv(request.constraints, request.platform));
     }
+    // uv keeps the pins of an earlier output where it can.
+    append(command.arguments, {"--output-file", folder.path() + "/pins.txt"});
+    write_file(command.arguments.back(), preferred);
+    const std::string output = command.arguments.back();
     const ProcessResult result = run_without_sources(std::move(command), folder.path() + "/overrides.txt");
     PackageFiles pins;
-    for (const std::string& line : words(result.succeeded() ? result.output : "", "\n")) {
+    for (const std::string& line : words(result.succeeded() ? read_file(output) : "", "\n")) {
         if (has(line, "==") && !has(line, "@")) {
             pins.push_back({project_name(before(line, "==")), std::string(before(after(line, "=="), " "))});
         }
@@ -109,15 +123,18 @@ PackageFiles ask_uv(const WheelRequest& request, PackageStore& store) {
 
 }  // namespace
 
-std::map<std::string, std::string> versions_from_uv(const WheelRequest& request, PackageStore& store) {
+std::map<std::string, std::string> versions_from_uv(const WheelRequest& request, PackageStore& store,
+                                                    bool prefers_installed) {
     if (find_program("uv").empty()) return {};
     std::string question = fmt::format("uv {} {}\n{}\n{}", sources_of(request), request.follows_dependencies,
                                        lines_for_uv(request.requirements, request.platform),
                                        lines_for_uv(request.constraints, request.platform));
     for (const PackageFile& file : request.local_files) question += file.file_name + "\n";
+    const std::string preferred = prefers_installed ? installed_pins(request) : "";
+    question += preferred;
     std::optional<PackageFiles> pins = store.recall(question);
     if (!pins) {
-        pins = ask_uv(request, store);
+        pins = ask_uv(request, store, preferred);
         if (!pins->empty()) store.remember(question, *pins, false);
     }
     std::map<std::string, std::string> versions;

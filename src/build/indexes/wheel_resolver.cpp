@@ -39,11 +39,25 @@ public:
     WheelWalk(const WheelRequest& request, PackageStore& store) : request_(request), store_(store) { forget(); }
 
     PackageFiles resolve() {
-        while (!walk()) projects_.clear();
-        return in_order();
+        constexpr int most_rounds = 4;
+        for (int round = 1;; ++round) {
+            const std::size_t told = of_sources_.size();
+            try {
+                while (!walk()) projects_.clear();
+                return in_order();
+            } catch (const Conflict&) {
+                if (round == most_rounds || (defers_to_uv_ && of_sources_.size() == told) || !ask_uv_again()) throw;
+            }
+        }
     }
 
 private:
+    /// The requirements cannot all be met by the releases that were tried.
+    class Conflict : public Unknowable {
+    public:
+        using Unknowable::Unknowable;
+    };
+
     struct Project {
         PackageFile file;
         bool is_installed = false;
@@ -59,6 +73,18 @@ private:
         /// Empty for the user's own.
         std::string parent;
     };
+
+    /// uv reads no source package, so it is told what those need. Its answer may then replace what is installed.
+    bool ask_uv_again() {
+        WheelRequest whole = request_;
+        append(whole.requirements, of_sources_);
+        from_uv_ = versions_from_uv(whole, store_, true);
+        defers_to_uv_ = true;
+        projects_.clear();
+        ruled_out_.clear();
+        forget();
+        return !from_uv_->empty();
+    }
 
     /// Leaves only the constraints, and the releases that were ruled out.
     void forget() {
@@ -104,13 +130,17 @@ private:
     /// With nothing left to choose, the installer fails too.
     [[noreturn]] void refuse(const std::string& conflict) const {
         if (!has_guessed_) throw Error(conflict);
-        give_up("{}; finding other releases takes a resolver, and uv is not installed or found none", conflict);
+        throw Conflict(conflict + "; finding other releases takes a resolver, and uv is not installed or found none");
     }
 
     bool is_satisfied(const Requirement& wanted, bool is_users) const {
         const auto installed = request_.installed.find(wanted.name);
-        return installed != request_.installed.end() && wanted.location.empty() && !(is_users && request_.upgrades) &&
-               specifier_accepts(wanted.specifier, installed->second.version);
+        if (installed == request_.installed.end() || !wanted.location.empty() || (is_users && request_.upgrades))
+            return false;
+        const std::string& version = installed->second.version;
+        const bool is_replaced = defers_to_uv_ && from_uv_->contains(wanted.name) &&
+                                 !specifier_accepts("==" + from_uv_->at(wanted.name), version);
+        return !is_replaced && specifier_accepts(wanted.specifier, version);
     }
 
     /// False if a release that was chosen freely needs what cannot be had. The next walk leaves that release out.
@@ -122,6 +152,9 @@ private:
             if (is_satisfied(wanted, demand.parent.empty())) {
                 const InstalledWheel& installed = request_.installed.at(wanted.name);
                 projects_[wanted.name] = {{wanted.name, installed.version}, true, installed.requirements};
+                // The installer takes another release if this one's needs are in the way.
+                has_guessed_ =
+                    has_guessed_ || (!installed.requirements.empty() && !is_exact_specifier(wanted.specifier));
             } else {
                 projects_[wanted.name].parent = demand.parent;
                 fetched.push_back(narrowed(wanted));
@@ -201,8 +234,15 @@ private:
             if (!applies("") && std::ranges::none_of(*project.extras, applies)) continue;
             if (dependency.name != wanted.name) project.dependencies.insert(dependency.name);
             if (is_guess) needed_by_guesses_.insert(dependency.name);
+            if (!project.is_installed && !project.file.is_wheel()) note_need_of_source(dependency);
             next.push_back({std::move(dependency), wanted.name + " " + project.file.version});
         }
+    }
+
+    void note_need_of_source(Requirement needed) {
+        needed.marker.clear();
+        const auto is_same = [&](const Requirement& one) { return one.text() == needed.text(); };
+        if (std::ranges::none_of(of_sources_, is_same)) of_sources_.push_back(std::move(needed));
     }
 
     /// It decides which of two wheels with the same file wins. pip takes leaves first, and those backwards by name.
@@ -232,8 +272,10 @@ private:
     /// If one of these cannot be had, the installer tries another release of what needs it.
     std::set<std::string> needed_by_guesses_;
     Requirements ruled_out_;
+    Requirements of_sources_;
     std::string first_setback_;
     bool has_guessed_ = false;
+    bool defers_to_uv_ = false;
 };
 
 }  // namespace

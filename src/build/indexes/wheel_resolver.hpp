@@ -60,7 +60,8 @@ const PackageFile* best_of_release(const PackageFiles& files, const WheelPlatfor
 std::pair<std::string, std::string> identity_of(const LayerFacts& wheel);
 
 /// The version that uv's resolver gives each project. Empty if uv is not installed or finds no answer.
-std::map<std::string, std::string> versions_from_uv(const WheelRequest& request, PackageStore& store);
+std::map<std::string, std::string> versions_from_uv(const WheelRequest& request, PackageStore& store,
+                                                    bool prefers_installed = false);
 
 /// Tells the requests apart that can give different files for one requirement. It holds no credentials.
 std::string sources_of(const WheelRequest& request);
