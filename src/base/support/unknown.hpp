@@ -46,6 +46,8 @@ struct Unknown {
     Strings modules;
     /// Patterns for the libraries that it cannot supply, wherever it writes.
     Strings spared_libraries;
+    /// It has no other effect than to give the files at its paths another mode or owner.
+    bool changes_modes = false;
 
     Moment moment;
     /// Of the Dockerfile, for a step of the build.
@@ -75,6 +77,8 @@ struct Evidence {
     Strings read;
     /// Or another value of one of these.
     Strings variables;
+    /// Or another mode or owner of one of these files.
+    Strings guarded;
     /// Variables and files that say where to look, for something that is nowhere in the image. They help only together
     /// with an unknown that brings it.
     Strings searches;

@@ -1,6 +1,7 @@
 // An unknown meets a violation if it comes no later, and
 //
 // - may write a file that was absent, or with `changes` one that was read and is no newer than it;
+// - may change the mode of a file that was closed to the user;
 // - may supply the Python module; or
 // - may set a variable that would undo the violation. If it can only add or drop certain directories, one of those
 //   must hold what is looked for. For something that is nowhere in the image, another unknown must bring it.
@@ -34,13 +35,16 @@ class Scale {
 public:
     Scale(const Container& container, const Unknowns& unknowns) : container_(container) {
         for (const Unknown& unknown : unknowns) {
-            if (unknown.effect == Unknown::Effect::none) continue;
-            Scope& scope = scopes_.emplace_back(Scope{&unknown});
+            if (unknown.effect == Unknown::Effect::none && !unknown.changes_modes) continue;
+            Scope& scope = (unknown.changes_modes ? of_modes_ : scopes_).emplace_back(Scope{&unknown});
             for (const std::string& path : unknown.paths) append(scope.paths, spellings_of(path));
         }
     }
 
     std::optional<Unknown> unknown_meeting(const Evidence& evidence) const {
+        for (const Scope& scope : of_modes_) {
+            if (scope.writes(spellings_of(evidence.guarded), false)) return *scope.unknown;
+        }
         std::vector<const Scope*> earlier;
         for (const Scope& scope : scopes_) {
             const Moment& moment = scope.unknown->moment;
@@ -157,6 +161,7 @@ private:
 
     const Container& container_;
     std::vector<Scope> scopes_;
+    std::vector<Scope> of_modes_;
 };
 
 /// Some conditions are about the start itself, and not about what a program chooses to do.

@@ -214,6 +214,7 @@ Evidence Launcher::evidence_for(const StartFailure& failure, const Process& proc
                               Kind::venv_interpreter_absent, Kind::preload_absent},
                   failure.kind)) {
         evidence.read = {failure.path};
+        if (failure.kind == Kind::not_executable) evidence.guarded = {failure.path};
         if (failure.found.starts_with('/')) evidence.read.push_back(failure.found);
         return evidence;
     }

@@ -26,6 +26,7 @@ std::string denial_of(const FileTree& tree, const Identity& user, const std::str
 
 void advise_access(const FileTree& tree, const std::string& denied, Violation& violation) {
     violation.is_of_file_modes = true;
+    violation.evidence.guarded = {denied};
     if (denied == "/root" || dir_name(denied) == "/home") {
         violation.help = fmt::format("install it outside {}, such as under /opt", denied);
         return;

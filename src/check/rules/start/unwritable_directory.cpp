@@ -147,7 +147,7 @@ std::optional<Violation> check_cache(const Container& container, const CacheUse&
         violation_for_cache(container, use,
                             fmt::format("{} needs {} at {}, and {}, so it fails", use.owner.title, cache.what, place,
                                         reason_not_writable(container, place, user)));
-    violation.evidence.absent = places;
+    violation.evidence.absent = violation.evidence.guarded = places;
     violation.unwritable_path = place;
     violation.is_of_file_modes = container.image.read_only_mount_of(place).empty();
     // A folder that is there may be all that it asks for at first.
