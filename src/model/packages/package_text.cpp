@@ -123,7 +123,7 @@ std::string reduce_apk_database(std::string_view bytes) {
 }
 
 std::string distribution_names(std::string_view bytes) {
-    return matching_lines(bytes, {"ID=*", "ID_LIKE=*", "VERSION_ID=*"});
+    return matching_lines(bytes, {"ID=*", "ID_LIKE=*", "VERSION_ID=*", "VERSION_CODENAME=*", "UBUNTU_CODENAME=*"});
 }
 
 }  // namespace

@@ -189,8 +189,14 @@ void Shell::describe_command(const std::string& name) {
         state_.status = {};
         return print((is_own ? name : path) + "\n");
     }
+    const auto may_be_made_in = [&](const std::string& folder) {
+        const std::string place = absolute_path(state_, join_path(folder, name));
+        return context_.may_differ(place) && !context_.is_supplied_at_run_time(place);
+    };
     const bool may_exist = has(name, unknown_text) || is_guess(name) || is_runtime_program(name) ||
-                           !is_known(state_.get("PATH")) || !state_.unclear_script.empty() || context_.may_differ(path);
+                           !is_known(state_.get("PATH")) || !state_.unclear_script.empty() ||
+                           (path.empty() ? std::ranges::any_of(split(state_.get("PATH"), ":"), may_be_made_in)
+                                         : context_.may_differ(path));
     state_.status = ExitStatus::of(may_exist ? Answer::maybe : Answer::no);
     if (may_exist) print(std::string(unknown_text));
 }

@@ -78,7 +78,7 @@ public:
     /// Throws `PastLimit` once the work is used up.
     void spend(std::size_t units);
     /// The paths that match an absolute pattern, as a shell sorts them.
-    Strings glob(const std::string& pattern);
+    virtual Strings glob(const std::string& pattern);
     /// Restores the hidden words in a list of paths from the names in the image.
     std::string recall_paths(const std::string& text, const std::string& directory);
     /// The entry of `directory` that `name` spells, or `name` itself.
@@ -88,7 +88,7 @@ public:
     /// Whether the runtime or a volume may have put something else there than the image has.
     bool is_supplied_at_run_time(const std::string& path) const;
     /// Whether those or an earlier command may have.
-    bool may_differ(const std::string& path) const;
+    virtual bool may_differ(const std::string& path) const;
     /// Whether an earlier command may have changed who can use it.
     bool is_reassigned(const std::string& path) const;
     /// A kept script, parsed once. Null, with the reason in `unknowns`, if its text was not kept.

@@ -89,16 +89,20 @@ void Shell::source(const std::string& path, const Strings& arguments) {
     if (!state_.is_live) return;
     const std::shared_ptr<const ShellCommand> text = context_.script_at(path);
     std::string outer = std::exchange(settings_.script, path);
-    Strings outer_arguments = arguments.empty() ? Strings() : std::exchange(state_.arguments, arguments);
     const LineEnds ends = line_ends_of(context_.tree.text(path));
     if (ends == LineEnds::fatal) die({ScriptFault::Kind::windows_lines});
     if (ends == LineEnds::harmful) fail_command({ScriptFault::Kind::windows_lines});
     state_.status = {};
-    const ShellCommand* outer_script = std::exchange(whole_script_, text.get());
-    text ? run_until_return(*text) : mark_all_unclear();
+    text ? source(*text, arguments) : mark_all_unclear();
+    settings_.script = std::move(outer);
+}
+
+void Shell::source(const ShellCommand& script, const Strings& arguments) {
+    Strings outer_arguments = arguments.empty() ? Strings() : std::exchange(state_.arguments, arguments);
+    const ShellCommand* outer_script = std::exchange(whole_script_, &script);
+    run_until_return(script);
     whole_script_ = outer_script;
     if (!arguments.empty()) state_.arguments = std::move(outer_arguments);
-    settings_.script = std::move(outer);
 }
 
 void Shell::mark_all_unclear() {

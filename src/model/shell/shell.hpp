@@ -32,6 +32,8 @@ public:
     void run_text(const std::string& text);
     /// As `.` does. Without `arguments`, the script shares the shell's.
     void source(const std::string& path, const Strings& arguments = {});
+    /// The same for a script that is at hand.
+    void source(const ShellCommand& script, const Strings& arguments);
     /// Takes options as `set` does, and returns the words after them.
     Strings set_options(const Strings& arguments);
     void assign(const std::string& name, std::string value, bool exports = false);
