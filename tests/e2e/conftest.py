@@ -1,9 +1,12 @@
+import functools
+import http.server
 import os
 import shutil
 import signal
 import socket
 import subprocess
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -124,3 +127,13 @@ def load(engine, image, name):
         run("skopeo", "copy", image.write(), f"docker-archive:{folder}/image.tar:{name}")
         run("docker" if engine == "docker" else "podman", "load", "-i", f"{folder}/image.tar")
     return stored(engine, name)
+
+
+@pytest.fixture
+def files_url():
+    """Serves the folder `served`."""
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=Path("served").absolute())
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()

@@ -14,6 +14,7 @@ PYTHON, CP, NEXT_CP = f"python3.{MINOR}", f"cp3{MINOR}-cp3{MINOR}", f"cp3{MINOR 
 MODULE = f"_C.cpython-3{MINOR}-x86_64-linux-gnu.so"
 UV = Path(sys.executable).with_name("uv")
 MISSING = [("error", "missing-library")]
+LOWERED = [("warning", "missing-library")]
 
 
 def python_image():
@@ -57,3 +58,15 @@ def native(index, name="fast", version="1", needs=("libnuma.so.1",), **options):
 
 def starts(module):
     return f'\nCMD ["python", "-c", "import {module}"]\n'
+
+
+def with_programs(*names):
+    return VENV + f"RUN for name in {' '.join(names)}; do cp /usr/bin/uv /usr/bin/$name; done\n"
+
+
+def versions(report):
+    return {one["name"]: one["version"] for one in report["packages"] if one["name"] not in ("pip", "setuptools")}
+
+
+def setup_script(name, more=""):
+    return f"from setuptools import *\nopen('/dev/null/ran', 'w')\nsetup(name='{name}', version='1', {more})\n"

@@ -1,43 +1,32 @@
 """What `preview` makes of installers other than pip's wheels, and of builds that would stop."""
 
-import functools
-import http.server
 import io
 import json
 import shutil
 import tarfile
-import threading
 from pathlib import Path
 
 import pytest
 from kit import Image, elf, run, verdicts
 from mock_index import sha256
-from previewing import MINOR, MISSING, MODULE, PYTHON, UV, VENV, native, preview, starts, write
+from previewing import (
+    LOWERED,
+    MINOR,
+    MISSING,
+    MODULE,
+    PYTHON,
+    UV,
+    VENV,
+    native,
+    preview,
+    setup_script,
+    starts,
+    versions,
+    with_programs,
+    write,
+)
 
 MICROMAMBA = shutil.which("micromamba")
-LOWERED = [("warning", "missing-library")]
-
-
-def with_programs(*names):
-    return VENV + f"RUN for name in {' '.join(names)}; do cp /usr/bin/uv /usr/bin/$name; done\n"
-
-
-def versions(report):
-    return {one["name"]: one["version"] for one in report["packages"] if one["name"] not in ("pip", "setuptools")}
-
-
-def setup_script(name, more=""):
-    return f"from setuptools import *\nopen('/dev/null/ran', 'w')\nsetup(name='{name}', version='1', {more})\n"
-
-
-@pytest.fixture
-def files_url():
-    """Serves the folder `served`."""
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=Path("served").absolute())
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
 
 
 @pytest.mark.parametrize("needs", [("libnuma.so.1",), ()])
@@ -218,7 +207,7 @@ def test_a_step_casts_doubt_only_on_what_it_can_touch(index, step, found):
     [
         ({"Makefile": "install:\n\tcp libown.so /usr/lib\n"}, "error"),
         ({"CMakeLists.txt": ""}, "error"),
-        ({"Makefile": "install:\n\t$(PIP) install .[gpu]\n"}, "warning"),
+        ({"Makefile": "install:\n\t$(shell which pip) install .[gpu]\n"}, "warning"),
         ({}, "warning"),
     ],
 )
