@@ -22,6 +22,7 @@ public:
         if (!add_requirements(metadata)) add_text(record + wheel_marks::needs_more, "");
         add_text(record + "METADATA", metadata);
         add_text(record + "RECORD", "");
+        add_text(record + "direct_url.json", "");
         wheel_.entries.push_back({.path = record + "entry_points.txt",
                                   .access = {0644},
                                   .body = std::make_shared<FileBody>(FileBody{.text = project_.scripts()})});

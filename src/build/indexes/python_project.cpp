@@ -47,7 +47,7 @@ bool PythonProject::is_pure() const {
     const bool has_hook = tool["setuptools"].has_member("ext-modules") || tool["poetry"].has_member("build") ||
                           has(tool["hatch"]["build"].compact(), "\"custom\"");
     return !has_hook && !layout_.compiles &&
-           matches_any({"", "setuptools.*", "hatchling.*", "flit_core.*", "poetry.*", "pdm.*", "uv_build"}, backend);
+           matches_any({"", "setuptools.*", "hatchling.*", "flit_core.*", "poetry*", "pdm.*", "uv_build"}, backend);
 }
 
 bool PythonProject::is_package() const {

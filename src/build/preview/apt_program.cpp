@@ -7,6 +7,8 @@
 #include "packages/package_text.hpp"
 #include "packages/suppliers.hpp"
 #include "preview/programs.hpp"
+#include "shell/marks.hpp"
+#include "support/interrupt.hpp"
 #include "support/path.hpp"
 #include "support/prose.hpp"
 
@@ -75,19 +77,43 @@ void link_default_toolkit(BuildStep& step) {
     }
 }
 
-/// NVIDIA's libraries come only with packages that are named for them.
-Strings libraries_spared_by(const Strings& packages) {
-    const auto may_be_nvidias = [](const std::string& name) {
-        return matches_any(
-            {"*cud*", "*nvidia*", "libcu*", "libnv*", "libnpp*", "*nccl*", "*tensorrt*", "*nsight*", "*.rpm", "*.deb"},
-            name);
-    };
-    return std::ranges::any_of(packages, may_be_nvidias) ? Strings() : nvidia_libraries();
+/// One that cannot be had stays unknown, since the build may have a key or a network that this machine lacks.
+void install_deb_file(BuildStep& step, const std::string& path, bool takes_dependencies) {
+    const std::string name(before(base_name(path), "_"));
+    std::string unknown = takes_dependencies ? "what " + name + " depends on" : "";
+    try {
+        PackageFile file = step.package_at(path);
+        step.store.fetcher.allow_plain(file.location);
+        step.store.load(file);
+        file.name = before(before(file.file_name, "_"), ".deb");
+        unpack_deb(step, file);
+        std::map<std::string, std::string> installed = installed_debs(step.files.tree);
+        installed[file.name] = has(file.file_name, "_") ? before(after(file.file_name, "_"), "_") : "0";
+        write_status(step, installed);
+        run_ldconfig(step);
+    } catch (const Interrupted&) {
+        throw;
+    } catch (const Error&) {
+        unknown = fmt::format("what {} holds", is_known(path) ? base_name(path) : "a .deb");
+    }
+    if (unknown.empty()) return;
+    step.note(unknown, Unknown::Effect::adds, {"/usr", "/etc", "/opt"}).spared_libraries =
+        has(name, "*") || !is_known(path) ? Strings() : libraries_spared_by({name});
 }
 
-void install_debs(BuildStep& step, const CommandWords& line) {
-    DebianRequest request{apt_sources(step.files), step.architecture, words_after(line.operands, 1),
-                          installed_debs(step.files.tree)};
+void install_debs(BuildStep& step, const StepCall& call, const CommandWords& line) {
+    Strings names;
+    for (const std::string& word : words_after(line.operands, 1)) {
+        if (word.ends_with(".deb") && is_known(word)) {
+            install_deb_file(step, call.path(word), true);
+        } else if (is_known(word)) {
+            names.push_back(word);
+        } else {
+            step.note("a package whose name the step computes", Unknown::Effect::adds, {"/usr", "/etc", "/opt"});
+        }
+    }
+    if (names.empty()) return;
+    DebianRequest request{apt_sources(step.files), step.architecture, names, installed_debs(step.files.tree)};
     std::string settings = lowercase(join(line.all("-o --option"), " "));
     for (const std::string& file : step.files.tree.glob("/etc/apt/apt.conf.d/*")) {
         settings += lowercase(step.files.read(file).value_or(""));
@@ -129,21 +155,11 @@ void remove_debs(BuildStep& step, const Strings& patterns) {
 
 }  // namespace
 
-Strings apt_sources(const StageFiles& files) {
-    Strings paths = files.tree.glob("/etc/apt/sources.list");
-    append(paths, files.tree.glob("/etc/apt/sources.list.d/*.list"));
-    append(paths, files.tree.glob("/etc/apt/sources.list.d/*.sources"));
-    Strings sources;
-    for (const std::string& path : paths) {
-        for (const std::string& source :
-             apt_sources_in(files.read(path).value_or(std::string(files.tree.text(path))))) {
-            add_unique(sources, source);
-        }
-    }
-    return sources;
-}
-
 bool run_package_manager(BuildStep& step, const StepCall& call) {
+    if (const CommandWords line(call.arguments, ""); call.name == "dpkg" && line.has("-i --install")) {
+        for (const std::string& file : line.operands) install_deb_file(step, call.path(file), false);
+        return true;
+    }
     const bool is_apt = call.name == "apt" || call.name == "apt-get";
     if (!is_apt && !is_one_of(call.name, {"dnf", "microdnf", "yum", "tdnf", "zypper", "apk"})) return false;
     Strings whole{call.name};
@@ -157,14 +173,16 @@ bool run_package_manager(BuildStep& step, const StepCall& call) {
         line.operands.size() == 1) {
         step.note(fmt::format("what `{} {}` changes", call.name, verb), Unknown::Effect::none);
     } else if (is_apt && verb == "install" && line.operands.size() > 1) {
-        install_debs(step, line);
+        install_debs(step, call, line);
     } else if (is_apt && is_one_of(verb, {"remove", "purge", "autoremove"})) {
         remove_debs(step, words_after(line.operands, 1));
     } else {
         const bool adds = verb == "install" || verb == "add";
+        const auto is_file = [](const std::string& word) { return word.ends_with(".rpm"); };
+        const bool names_all = line.operands.size() > 1 && std::ranges::none_of(line.operands, is_file);
         step.note(fmt::format("what `{}` {}", call.name, adds ? "installs" : "does"),
                   adds ? Unknown::Effect::adds : Unknown::Effect::changes, {"/usr", "/etc", "/opt", "/var"})
-            .spared_libraries = libraries_spared_by(line.operands);
+            .spared_libraries = names_all ? libraries_spared_by(line.operands) : Strings();
     }
     return true;
 }

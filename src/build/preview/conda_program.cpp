@@ -38,7 +38,7 @@ public:
         const std::string verb = operands.empty() ? "info" : operands.front();
         if (verb == "run") {
             step_.result.prefix = prefix();
-            step_.result.command = inner_;
+            if (!inner_.empty()) step_.result.commands = {inner_};
         } else if (verb == "config") {
             configure(words_after(operands, 1));
         } else if (verb == "create" || verb == "install" || (verb == "update" && is_env)) {
@@ -178,7 +178,7 @@ void run_pixi(BuildStep& step, StepCall call) {
         step.result.output = fmt::format("export PATH=\"{0}/bin:$PATH\"\nexport CONDA_PREFIX={0}\n", prefix);
     }
     step.result.prefix = prefix;
-    step.result.command = inner;
+    if (!inner.empty()) step.result.commands = {inner};
 }
 
 }  // namespace

@@ -9,26 +9,6 @@
 namespace imgcheck {
 namespace {
 
-/// What was unknown at `source` in another stage is so at `destination`.
-bool carry_unknowns(const Unknowns& unknowns, const std::string& source, const std::string& destination,
-                    BuildStep& step) {
-    bool has_any = false;
-    for (Unknown unknown : unknowns) {
-        const auto overlaps = [&](const std::string& path) {
-            return is_within(path, source) || is_within(source, path);
-        };
-        if (std::ranges::none_of(unknown.paths, overlaps)) continue;
-        std::erase_if(unknown.paths, std::not_fn(overlaps));
-        for (std::string& path : unknown.paths) {
-            path = is_within(path, source) ? fold_path(destination + "/" + path.substr(source.size())) : destination;
-        }
-        unknown.moment.layer = step.layer;
-        has_any = has_any || unknown.effect != Unknown::Effect::none;
-        step.unknowns.push_back(std::move(unknown));
-    }
-    return has_any;
-}
-
 Unknowns unknowns_for(const BuiltStage& stage, const std::string& source) {
     int last = 0;
     stage.image.tree.walk(source, [&](const std::string& path, const Node& node) {
@@ -70,7 +50,8 @@ void Assembler::place_entries(const Place& place, std::vector<LayerEntry> entrie
     const std::optional<std::string> owner = flag(place, "--chown");
     const std::optional<Account> account = find_account(place.step.files.tree, owner.value_or("0"));
     const std::optional<std::string> mode = flag(place, "--chmod");
-    if (owner && !account) place.step.note("the user that --chown names");
+    if (owner && !account && !entries.empty())
+        place.step.note_modes("the user that --chown names", {entries.front().path});
     for (LayerEntry& entry : entries) {
         if (owner && account) {
             entry.access = {entry.access.mode, account->identity.user, account->identity.groups.front()};
@@ -99,9 +80,9 @@ void Assembler::copy_source(const Place& place, const std::string& source, const
     const Strings found = pattern == "/" ? Strings{"/"} : tree.glob(pattern);
     const bool has_wildcards = before_wildcards(pattern) != pattern;
     const bool is_unknown =
-        other && carry_unknowns(unknowns_for(*other, before_wildcards(pattern)), before_wildcards(pattern),
-                                is_directory && tree.is_file(pattern) ? join_path(target, base_name(pattern)) : target,
-                                place.step);
+        other &&
+        place.step.carry(unknowns_for(*other, before_wildcards(pattern)), before_wildcards(pattern),
+                         is_directory && tree.is_file(pattern) ? join_path(target, base_name(pattern)) : target);
     if (found.empty() && !has_wildcards && !is_unknown) {
         fail("{} is not in {}", source, from.value_or("the build context, or .dockerignore leaves it out"));
     }
@@ -198,7 +179,7 @@ std::string Assembler::mount(const Place& place, const std::string& description,
     }
     const BuiltStage* other = from.empty() ? nullptr : &source_named(from, place.owner);
     const Node* node = (other ? other->image.tree : context_.with(source)).find(source).node;
-    const bool is_unknown = other && carry_unknowns(other->image.unknowns, source, target, place.step);
+    const bool is_unknown = other && place.step.carry(other->image.unknowns, source, target);
     if (!node && !is_unknown) fail("{} is not in {}", source.substr(1), other ? from : "the build context");
     std::vector<LayerEntry> entries;
     if (node) StageFiles::list(*node, target, entries);

@@ -1,5 +1,5 @@
-// curl, wget and git, and the scripts by which well-known tools are installed.
-#include "indexes/git_source.hpp"
+// curl and wget, and the scripts by which well-known tools are installed.
+
 #include "preview/python_site.hpp"
 #include "shell/marks.hpp"
 #include "support/path.hpp"
@@ -26,6 +26,10 @@ const std::vector<KnownInstaller> known_installers{
     {"https://repo.anaconda.com/miniconda/Miniconda3-*.sh", "miniconda"},
     {"https://repo.continuum.io/miniconda/Miniconda3-*.sh", "miniconda"},
     {"http*://micro.mamba.pm/install.sh", "micromamba"},
+    {"https://sh.rustup.rs*", "rust"},
+    {"https://github.com/Kitware/CMake/releases/*.sh", "cmake"},
+    {"https://cmake.org/files/*.sh", "cmake"},
+    {"https://deb.nodesource.com/setup_*", "node"},
 };
 
 /// A script that stands for the installer at this URL, or nothing. A shell can run it, and Python's model knows it.
@@ -65,6 +69,10 @@ void install_tool(BuildStep& step, const StepCall& call, const Strings& argument
     const auto folder = [&](const char* variable, const std::string& below, const std::string& usual) {
         return call.environment.get(variable).empty() ? usual : call.path(call.environment.get(variable) + below);
     };
+    const auto note_tool = [&](Strings places) {
+        step.note(fmt::format("the files of {}'s installer", tool), Unknown::Effect::adds, std::move(places))
+            .spared_libraries = {"*.so*"};
+    };
     const std::string usual = call.home() + "/.local/bin";
     if (tool == "uv") {
         const std::string bin =
@@ -78,27 +86,19 @@ void install_tool(BuildStep& step, const StepCall& call, const Strings& argument
             step, folder("PIXI_BIN_DIR", "", folder("PIXI_HOME", "/bin", call.home() + "/.pixi/bin")) + "/pixi");
     } else if (tool == "micromamba") {
         add_stand_in_program(step, folder("BIN_FOLDER", "", usual) + "/micromamba");
+    } else if (tool == "rust") {
+        const std::string home = folder("CARGO_HOME", "", call.home() + "/.cargo");
+        step.files.write(home + "/env", fmt::format("export PATH=\"{}/bin:$PATH\"\n", home));
+        note_tool({home + "/bin", folder("RUSTUP_HOME", "", call.home() + "/.rustup")});
+    } else if (tool == "cmake") {
+        note_tool({call.path(CommandWords(arguments, "").last("--prefix", "."))});
+    } else if (tool == "node") {
+        note_tool({"/etc/apt/sources.list.d", "/usr/bin"});
     } else if (tool == "pip") {
         PythonSite site(step, call, call.program);
         if (!site.installed().contains("pip")) site.seed();
     } else {
         install_conda_root(step, call, arguments);
-    }
-}
-
-/// The URL that a folder was cloned from, or nothing.
-std::string origin_of_clone(const BuildStep& step, const std::string& folder) {
-    const FileOrigin* origin = step.files.origin_of(folder + "/.git/HEAD");
-    return origin ? origin->package.location : "";
-}
-
-void check_out(BuildStep& step, const StepCall& call, const std::string& url, const std::string& revision,
-               const std::string& folder) {
-    try {
-        add_repository(step, url, revision, folder, call.access(0755));
-    } catch (const Unknowable& error) {
-        step.files.make_directory(folder, call.access(0755));
-        step.note(error.what(), Unknown::Effect::changes, {folder});
     }
 }
 
@@ -110,60 +110,13 @@ bool add_download(BuildStep& step, const std::string& url, const std::string& pa
         return true;
     }
     // It is fetched only if a step installs it.
-    const PackageFile wheel = PackageFile::at(url);
-    if (!wheel.is_wheel() || !is_known(url)) return false;
+    const PackageFile package = PackageFile::at(url);
+    if (!matches_any({"*.whl", "*.deb"}, package.file_name) || !is_known(url + path)) return false;
     step.files.tree.put(path, {.kind = EntryKind::file,
                                .access = access,
                                .size = 1,
-                               .body = step.files.with_origin(nullptr, {.package = wheel})});
+                               .body = step.files.with_origin(nullptr, {.package = package})});
     return true;
-}
-
-void add_repository(BuildStep& step, const std::string& url, const std::string& revision, const std::string& folder,
-                    Access access) {
-    SourceFiles files = step.store.read_repository(url, revision);
-    if (const FileOrigin* earlier = step.files.origin_of(folder + "/.git/HEAD")) {
-        step.files.remove(earlier->installed_paths);
-    }
-    FileOrigin clone{.package = {.location = url}};
-    step.files.make_directory(folder, access);
-    for (LayerEntry& entry : files.facts.entries) {
-        const auto text = files.texts.find(entry.path);
-        if (text != files.texts.end()) entry.body = step.files.with_origin(entry.body, {.text = text->second});
-        clone.installed_paths.push_back(entry.path = fold_path(folder + entry.path));
-        entry.access = {entry.access.mode, access.user, access.group};
-        step.files.make_directory(dir_name(entry.path), access);
-        step.size += entry.size;
-    }
-    step.files.add(std::move(files.facts.entries));
-    step.files.tree.put(folder + "/.git/HEAD",
-                        {.kind = EntryKind::file, .access = {0644}, .body = step.files.with_origin(nullptr, clone)});
-    for (const std::string_view line : lines(files.texts["/.gitmodules"])) {
-        if (trim(before(line, "=")) != "path") continue;
-        step.note("", Unknown::Effect::adds, {fold_path(join_path(folder, trim(after(line, "="))))});
-    }
-}
-
-bool run_git(BuildStep& step, const StepCall& call) {
-    const CommandWords line(call.arguments, "-C -c -b --branch --depth --filter -j --jobs -o --origin");
-    if (call.name != "git" || line.operands.empty()) return false;
-    const std::string& verb = line.operands.front();
-    const std::string directory = call.path(line.last("-C", "."));
-    if (verb == "clone" && line.operands.size() > 1) {
-        const std::string& url = line.operands[1];
-        const std::string name =
-            line.operands.size() > 2 ? line.operands[2] : std::string(before(base_name(trim(url, "/")), ".git"));
-        check_out(step, call, url, line.last("-b --branch"), fold_path(join_path(directory, name)));
-        return true;
-    }
-    const std::string url = origin_of_clone(step, directory);
-    if (url.empty()) return is_one_of(verb, {"rev-parse", "describe", "log", "status", "remote"});
-    if ((verb == "checkout" || verb == "switch" || (verb == "reset" && line.has("--hard"))) &&
-        line.operands.size() == 2) {
-        check_out(step, call, url, replace_all(line.operands[1], "origin/", ""), directory);
-        return true;
-    }
-    return is_one_of(verb, {"rev-parse", "describe", "log", "status", "remote", "fetch", "submodule", "lfs"});
 }
 
 bool run_download(BuildStep& step, const StepCall& call) {
@@ -180,7 +133,7 @@ bool run_download(BuildStep& step, const StepCall& call) {
         const std::string path = fold_path(join_path(folder, named.empty() ? base_name(before(url, "?")) : named));
         if (prints || is_within(path, "/dev") || add_download(step, url, path, call.access(0644))) continue;
         step.note(fmt::format("what `{}` downloads", call.name), Unknown::Effect::changes,
-                  {is_known(path) ? path : folder});
+                  {call.place(has(named, "/") ? named : path)});
     }
     return true;
 }

@@ -17,6 +17,7 @@ public:
 
     bool run() {
         const std::string& name = call_.name;
+        if (!line_.has("-v --verbose")) step_.result.output = name == "tee" && !line_.has("-q") ? call_.input : "";
         if (name == "rm" || name == "unlink") {
             files_.remove(paths(0));
         } else if (name == "mkdir" || (name == "install" && line_.has("-d"))) {
@@ -30,7 +31,9 @@ public:
         } else if (is_one_of(name, {"ln", "cp", "mv", "install"})) {
             transfer_all();
         } else if (is_one_of(name, {"chmod", "chown", "chgrp"})) {
-            change_access();
+            return change_access();
+        } else if (name == "mktemp" && line_.operands.empty() && line_.other_than("-d").empty()) {
+            make_temporary();
         } else {
             return false;
         }
@@ -52,6 +55,13 @@ private:
             fail("{} may not make {}", call_.user.name, path);
         }
         files_.make_directory(path, installed_access());
+    }
+
+    void make_temporary() {
+        std::string path = fmt::format("/tmp/tmp.{}", step_.line);
+        while (files_.tree.exists(path)) path += 'x';
+        line_.has("-d") ? files_.make_directory(path, call_.access(0700)) : files_.write(path, "", call_.access(0600));
+        step_.result.output = path + "\n";
     }
 
     Access installed_access() const {
@@ -92,13 +102,19 @@ private:
             const std::string path = goes_inside ? join_path(target, base_name(call_.path(source))) : target;
             if (call_.name == "ln" && files_.tree.entry(path) && !line_.has("-f --force")) fail("ln: {} exists", path);
             if (call_.name == "ln" && line_.has("-s --symbolic")) {
-                // A pattern that matched nothing may match what an unknown step has made.
-                if (has(source, "*")) step_.note("what `ln` links", Unknown::Effect::adds, {target});
+                // The pattern stands for what an unknown step may have made.
+                if (has(source, "*") && carry_unknowns(call_.path(source), path)) continue;
                 files_.link(path, line_.has("-r --relative") ? call_.path(source) : source);
             } else {
                 transfer(call_.path(source), path);
             }
         }
+    }
+
+    bool carry_unknowns(const std::string& source, const std::string& path) {
+        const bool is_pattern = has(source, "*");
+        return step_.carry(step_.unknowns, is_pattern ? dir_name(before(source, "*")) : source,
+                           has(path, "*") ? dir_name(path) : path);
     }
 
     void transfer(const std::string& source, const std::string& path) {
@@ -109,7 +125,7 @@ private:
             return unknown.effect != Unknown::Effect::none &&
                    std::ranges::any_of(unknown.paths, [&](const std::string& one) { return is_within(one, source); });
         };
-        if (!node || std::ranges::any_of(step_.unknowns, may_change_it)) {
+        if ((!node || std::ranges::any_of(step_.unknowns, may_change_it)) && !carry_unknowns(source, path)) {
             step_.note(fmt::format("what `{}` puts at {}", call_.name, path), Unknown::Effect::changes,
                        {has(path, "*") ? dir_name(path) : path});
         }
@@ -126,15 +142,13 @@ private:
         if (call_.name == "mv") files_.remove({source});
     }
 
-    void change_access() {
-        if (line_.operands.empty() || !line_.other_than("-R --recursive -v -f -h -c").empty()) {
-            give_up("what `{}` does", call_.name);
-        }
+    bool change_access() {
+        if (line_.operands.empty() || !line_.other_than("-R --recursive -v -f -h -c").empty()) return false;
         const std::string& how = line_.operands.front();
         const bool is_group_alone = call_.name == "chgrp" || how.starts_with(':');
         const std::optional<Account> account = find_account(
             files_.tree, is_group_alone ? "0:" + std::string(trim(how, ":")) : std::string(trim(how, ":")));
-        if (call_.name != "chmod" && !account) give_up("the user or group that `{}` names", call_.name);
+        if (call_.name != "chmod" && !account) return false;
         for (const std::string& path : paths(1)) {
             const Lookup file = files_.tree.find(path);
             if (!file && step_.is_surely_absent(path)) fail("{}: there is no {}", call_.name, path);
@@ -154,6 +168,7 @@ private:
             }
             files_.add(std::move(entries));
         }
+        return true;
     }
 
     BuildStep& step_;
@@ -189,6 +204,10 @@ std::uint32_t changed_mode(std::uint32_t old, const std::string& mode, bool is_d
     return old;
 }
 
-bool run_file_program(BuildStep& step, const StepCall& call) { return FileProgram(step, call).run(); }
+bool run_file_program(BuildStep& step, const StepCall& call) {
+    if (FileProgram(step, call).run()) return true;
+    step.result = {};
+    return false;
+}
 
 }  // namespace imgcheck

@@ -1,5 +1,6 @@
-// `find` that deletes, with the tests that go by names and types.
+// `find`, with the tests that go by names and types.
 #include "preview/programs.hpp"
+#include "shell/marks.hpp"
 #include "support/path.hpp"
 
 namespace imgcheck {
@@ -10,6 +11,8 @@ public:
     explicit FindCall(Strings expression) : words_(std::move(expression)) {}
 
     Strings doomed;
+    Strings matched;
+    std::vector<Strings> commands;
 
     void visit(const Node& node, const std::string& shown, const std::string& path, std::uint64_t depth) {
         node_ = &node;
@@ -17,7 +20,8 @@ public:
         path_ = path;
         at_ = 0;
         is_pruned_ = false;
-        either(depth >= limit("-mindepth", 0));
+        const bool is_deep_enough = depth >= limit("-mindepth", 0);
+        if (either(is_deep_enough) && is_deep_enough) matched.push_back(shown);
         if (is_pruned_ || depth >= limit("-maxdepth", UINT64_MAX)) return;
         for (const auto& [name, child] : node.children) {
             visit(*child, join_path(shown, name), join_path(path, name), depth + 1);
@@ -81,8 +85,13 @@ private:
         Strings command;
         while (!is_one_of(peek(), {"", ";", "+"})) command.push_back(next());
         next();
-        if (command.empty() || base_name(command.front()) != "rm") give_up("what `find` runs");
-        if (live) delete_entry(CommandWords(words_after(command, 1), "").has("-r -R --recursive"));
+        if (command.empty() || !live) return;
+        if (base_name(command.front()) == "rm")
+            return delete_entry(CommandWords(words_after(command, 1), "").has("-r -R --recursive"));
+        constexpr std::size_t most_commands = 200;
+        if (commands.size() == most_commands || contains(words_, "-execdir")) give_up("what `find` runs");
+        for (std::string& word : command) word = replace_all(word, "{}", shown_);
+        commands.push_back(std::move(command));
     }
 
     /// Without `is_recursive`, a folder that still holds something stays.
@@ -99,6 +108,21 @@ private:
     bool is_pruned_ = false;
 };
 
+/// Those of `-exec`, for files beneath `start` that are not known.
+std::vector<Strings> commands_on_any_file(const Strings& expression, const std::string& start) {
+    std::vector<Strings> commands;
+    bool is_inside = false;
+    for (const std::string& word : expression) {
+        is_inside = is_inside && word != ";" && word != "+";
+        if (is_inside) commands.back().push_back(replace_all(word, "{}", join_path(start, unknown_text)));
+        if (is_inside || !is_one_of(word, {"-exec", "-execdir", "-ok"})) continue;
+        commands.emplace_back();
+        is_inside = true;
+    }
+    std::erase(commands, Strings());
+    return commands;
+}
+
 }  // namespace
 
 bool run_find(BuildStep& step, const StepCall& call) {
@@ -106,21 +130,26 @@ bool run_find(BuildStep& step, const StepCall& call) {
     const auto first =
         std::ranges::find_if(call.arguments, [](const std::string& word) { return word.find_first_of("-(!") == 0; });
     const Strings starts = first == call.arguments.begin() ? Strings{"."} : Strings(call.arguments.begin(), first);
-    FindCall find({first, call.arguments.end()});
+    const Strings expression(first, call.arguments.end());
+    FindCall find(expression);
+    Strings unsure;
     try {
+        if (!std::ranges::all_of(call.arguments, is_known)) give_up("what `find` finds");
         for (const std::string& start : starts) {
             const Node* node = start.ends_with('/') ? step.files.tree.find(call.path(start)).node
                                                     : step.files.tree.entry(call.path(start));
             if (node) find.visit(*node, start, call.path(start), 0);
+            if (step.may_supply(call.path(start))) unsure.push_back(start);
         }
         step.files.remove(find.doomed);
+        step.result.commands = find.commands;
+        // The order of several is the filesystem's, and where there is none a stand-in may lack it.
+        if (find.matched.size() == 1 && unsure.empty()) step.result.output = find.matched.front() + "\n";
     } catch (const Unknowable& error) {
-        // What only deletes or changes modes supplies nothing. A copy or a link may land anywhere.
-        const bool may_add = std::ranges::any_of(call.arguments, [](const std::string& word) {
-            return is_one_of(word, {"cp", "ln", "mv", "install", "sh", "bash", "patchelf", "sed"});
-        });
-        step.note(error.what(), may_add ? Unknown::Effect::changes : Unknown::Effect::none);
+        if (contains(expression, "-delete")) step.note(error.what(), Unknown::Effect::none);
+        unsure = starts;
     }
+    for (const std::string& start : unsure) append(step.result.commands, commands_on_any_file(expression, start));
     return true;
 }
 

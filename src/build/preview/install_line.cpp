@@ -28,7 +28,7 @@ namespace {
 /// Options that would give other files than those that the preview chooses.
 constexpr std::string_view unfollowed_options =
     "--root --override --overrides --platform --python-version --python-platform --resolution "
-    "--dry-run --excludes --no-extra --script --config-file";
+    "--dry-run --excludes --script --config-file";
 
 bool is_on(const std::string& value) { return !is_one_of(lowercase(value), {"0", "false", "no", "off"}); }
 
@@ -166,14 +166,6 @@ void InstallLine::add_login(const std::string& url, const std::string& prefix) {
     }
 }
 
-PackageFile InstallLine::local_file(const std::string& path) const {
-    const FileOrigin* origin = step_.files.origin_of(path);
-    if (origin && !origin->host_path.empty()) return PackageFile::at(origin->host_path);
-    if (origin && !origin->package.file_name.empty()) return origin->package;
-    if (!step_.files.tree.exists(path) && !step_.may_supply(path)) fail("there is no file {}", path);
-    give_up("what {} holds", path);
-}
-
 void InstallLine::add_links(const std::string& place, const std::string& directory) {
     if (place.starts_with("http")) return request_.link_pages.push_back(usable_url(place));
     const std::string folder =
@@ -188,7 +180,7 @@ void InstallLine::add_links(const std::string& place, const std::string& directo
         give_up("what {} holds", folder);
     }
     for (const std::string& path : step_.files.tree.glob(folder + "/*")) {
-        if (!PackageFile::at(path).name.empty()) request_.local_files.push_back(local_file(path));
+        if (!PackageFile::at(path).name.empty()) request_.local_files.push_back(step_.package_at(path));
     }
 }
 
@@ -261,12 +253,13 @@ void InstallLine::add(Requirement wanted, const std::string& directory, bool is_
     if (!wanted.location.empty() && !has(wanted.location, "://")) {
         const std::string path = fold_path(join_path(directory, wanted.location));
         if (step_.files.tree.is_directory(path)) return add_project(wanted, path, is_editable);
-        wanted.location = request_.local_files.emplace_back(local_file(path)).location;
+        if (!step_.files.tree.exists(path) && step_.may_supply(path)) return locked_.push_back({.file_name = path});
+        wanted.location = request_.local_files.emplace_back(step_.package_at(path)).location;
     }
     if (!wanted.location.empty() && !PackageFile::at(wanted.location).is_wheel()) read_source(wanted);
     if (wanted.name.empty()) wanted.name = PackageFile::at(wanted.location).name;
     if (wanted.name.empty()) wanted.name = project_name(before(after(wanted.location, "#egg="), "&"));
-    if (wanted.name.empty()) return locked_.push_back({});
+    if (wanted.name.empty()) return locked_.push_back({.file_name = repository_name(wanted.location)});
     if (!wanted.index.empty() && call_.name != "pip") step_.store.fetcher.allow_plain(wanted.index);
     request_.requirements.push_back(std::move(wanted));
 }
@@ -370,7 +363,7 @@ void InstallLine::add_lines(std::string_view text, const std::string& directory,
 void InstallLine::add_locked(Locked locked, const std::string& directory) {
     for (PackageFile& file : locked.files) {
         if (!file.location.empty() && !file.is_remote()) {
-            file.location = local_file(fold_path(join_path(directory, file.location))).location;
+            file.location = step_.package_at(fold_path(join_path(directory, file.location))).location;
         }
         locked_.push_back(std::move(file));
     }

@@ -47,7 +47,6 @@ private:
     void read_source(Requirement& wanted);
     void note_file(const std::string& path, std::string_view text);
     void record(const PackageFiles& files);
-    PackageFile local_file(const std::string& path) const;
 
     BuildStep& step_;
     const StepCall& call_;

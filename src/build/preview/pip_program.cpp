@@ -26,30 +26,10 @@ void configure_pip(BuildStep& step, const StepCall& call, const Strings& operand
         path, fmt::format("{}[{}]\n{} = {}\n", old, before(operands[2], "."), after(operands[2], "."), operands[3]));
 }
 
-/// As `pip wheel` and `pip download` do.
-void save_wheels(BuildStep& step, const PackageFiles& wheels, const std::string& folder) {
-    for (const PackageFile& wheel : wheels) {
-        if (!wheel.facts) {
-            step.note(fmt::format("what comes of building {} from source", wheel.name), Unknown::Effect::adds,
-                      {folder});
-            continue;
-        }
-        PackageFile saved = wheel;
-        if (!wheel.is_wheel()) {
-            std::tie(saved.name, saved.version) = identity_of(*wheel.facts);
-            saved.file_name = fmt::format("{}-{}-py3-none-any.whl", replace_all(saved.name, "-", "_"), saved.version);
-        }
-        saved.location = join_path(folder, saved.file_name);
-        step.files.tree.put(saved.location, {.kind = EntryKind::file,
-                                             .access = {0644},
-                                             .size = wheel.size,
-                                             .body = step.files.with_origin(nullptr, {.package = saved})});
-    }
-}
-
 void run_pip(BuildStep& step, const StepCall& call, const std::string& python, const Strings& arguments) {
     const CommandWords line(with_whole_options(arguments), installer_values);
     const std::string verb = line.operands.empty() ? "list" : line.operands.front();
+    if (verb == "freeze" && line.options.empty()) step.result.output = frozen_requirements(step, call, python);
     if (is_one_of(verb, {"list", "freeze", "show", "check", "cache", "debug", "inspect"})) return;
     if (verb == "config") return configure_pip(step, call, line.operands);
     step.result.places = {"/"};

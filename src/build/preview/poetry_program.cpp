@@ -41,7 +41,7 @@ public:
             export_requirements();
         } else if (verb == "run") {
             step_.result.prefix = dir_name(dir_name(interpreter()));
-            step_.result.command = inner_;
+            if (!inner_.empty()) step_.result.commands = {inner_};
         } else if (verb == "lock") {
             // The lock that it writes is not known, but its outcome is that of resolving at the next install.
             if (line_.has("--regenerate") || !unlocked().empty()) step_.files.remove({folder_ + "/poetry.lock"});

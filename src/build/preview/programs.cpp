@@ -31,6 +31,28 @@ Unknown& BuildStep::note(std::string what, Unknown::Effect effect, Strings paths
                                          .settled_by = "build the image, and scan it"});
 }
 
+void BuildStep::note_modes(std::string what, Strings paths) {
+    note(std::move(what), Unknown::Effect::none, std::move(paths)).changes_modes = true;
+}
+
+bool BuildStep::carry(Unknowns others, const std::string& source, const std::string& destination) {
+    const auto overlaps = [&](const std::string& path) {
+        return is_within(path, source) || is_within(source, path) || matches(path, source);
+    };
+    bool has_any = false;
+    for (Unknown& unknown : others) {
+        std::erase_if(unknown.paths, std::not_fn(overlaps));
+        if (unknown.paths.empty()) continue;
+        for (std::string& path : unknown.paths) {
+            path = is_within(path, source) ? fold_path(destination + "/" + path.substr(source.size())) : destination;
+        }
+        unknown.moment.layer = layer;
+        has_any = has_any || unknown.effect != Unknown::Effect::none;
+        add_unique(unknowns, unknown);
+    }
+    return has_any;
+}
+
 bool BuildStep::may_have_more() const {
     return std::ranges::any_of(unknowns,
                                [](const Unknown& unknown) { return unknown.effect != Unknown::Effect::none; });
@@ -43,7 +65,8 @@ bool BuildStep::may_supply(const std::string& path) const {
                std::ranges::any_of(unknown.paths, [&](const std::string& own) {
                    const std::string fixed = has(own, "*") ? dir_name(before(own, "*")) : own;
                    return std::ranges::any_of(spellings, [&](const std::string& one) {
-                       return is_within(one, fixed) || is_within(fixed, one);
+                       return is_within(fixed, one) ||
+                              (has(own, "*") ? matches_any({own, own + "/*"}, one) : is_within(one, own));
                    });
                });
     });
@@ -56,12 +79,22 @@ bool BuildStep::is_surely_absent(const std::string& path) const {
                       {"etc", "var", "run", "usr", "lib", "bin", "sbin", "dev", "proc", "sys", "tmp", "home", "root"});
 }
 
+PackageFile BuildStep::package_at(const std::string& path) const {
+    const FileOrigin* origin = files.origin_of(path);
+    if (origin && !origin->host_path.empty()) return PackageFile::at(origin->host_path);
+    if (origin && !origin->package.file_name.empty()) return origin->package;
+    if (!files.tree.exists(path) && !may_supply(path)) fail("there is no file {}", path);
+    give_up("what {} holds", path);
+}
+
 ProjectFiles BuildStep::project_at(const std::string& directory) const {
     return {files.tree, directory, [this](const std::string& path) { return files.read(path); }};
 }
 
 std::string BuildStep::read(const std::string& path) const {
-    const auto rewrites = [&](const Unknown& unknown) { return contains(unknown.paths, path); };
+    const auto rewrites = [&](const Unknown& unknown) {
+        return !unknown.changes_modes && contains(unknown.paths, path);
+    };
     if (const std::optional<std::string> text = files.read(path); text && std::ranges::none_of(unknowns, rewrites)) {
         return *text;
     }
@@ -74,6 +107,13 @@ std::string BuildStep::machine() const {
 }
 
 std::string StepCall::path(const std::string& word) const { return fold_path(join_path(directory, word)); }
+
+std::string StepCall::place(const std::string& word) const {
+    if (is_known(word)) return path(word);
+    std::string folder = word;
+    while (has(folder, "/") && !is_known(folder)) folder.resize(folder.rfind('/'));
+    return is_known(folder) && !folder.empty() ? path(folder) : "/";
+}
 
 bool is_idle(const Strings& arguments) {
     static const Strings programs = words(
@@ -99,7 +139,10 @@ std::optional<CallOutcome> answer_question(const BuildStep& step, const StepCall
     if (call.name == "nproc") return prints_lines({"4"});
     if (line == "dpkg --print-architecture") return prints_lines({step.architecture});
     if (line == "id -u") return prints_lines({std::to_string(call.user.user)});
-    if (line == "cat " && call.input) return outcome_with(0, *call.input);
+    if (is_one_of(line, {"lsb_release -cs", "lsb_release -sc", "lsb_release -c -s", "lsb_release -s -c"}) &&
+        !release_codename(step).empty()) {
+        return prints_lines({release_codename(step)});
+    }
     if (line.starts_with("ls -d ")) return prints_lines(operands);
     if (call.name.starts_with("python") && call.arguments.size() == 2 && call.arguments[0] == "-c") {
         if (call.arguments[1] == "import ensurepip") {
@@ -121,8 +164,7 @@ std::optional<CallOutcome> answer_question(const BuildStep& step, const StepCall
     if ((call.name == "realpath" || line.starts_with("readlink -f")) && tree.exists(path)) {
         return prints_lines({tree.real_path(path)});
     }
-    const std::optional<std::string> text = call.name == "cat" ? step.files.read(path) : std::nullopt;
-    return text ? std::optional(outcome_with(0, *text)) : std::nullopt;
+    return std::nullopt;
 }
 
 void require_program(const BuildStep& step, const StepCall& call) {

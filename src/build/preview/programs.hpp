@@ -16,8 +16,9 @@ namespace imgcheck {
 struct CallResult {
     /// What it prints, if that is known.
     std::optional<std::string> output;
-    /// A command that it goes on to run, as `conda run` does, and the environment that is active for that.
-    Strings command;
+    int status = 0;
+    /// The commands that it goes on to run, as `conda run` does, and the environment that is active for those.
+    std::vector<Strings> commands;
     std::string prefix;
     /// Where an installer was about to put packages. If it gives up, nothing else is in doubt.
     Strings places;
@@ -44,6 +45,11 @@ struct BuildStep {
 
     /// Something that it does and that the preview cannot follow. An empty `what` is not listed.
     Unknown& note(std::string what, Unknown::Effect effect = Unknown::Effect::changes, Strings paths = {"/"});
+    /// Something that may give these files another mode or owner.
+    void note_modes(std::string what, Strings paths);
+    /// What some unknowns, which may be another stage's, leave in doubt at `source` is in doubt at `destination`.
+    /// Returns whether any may have made a file there.
+    bool carry(Unknowns others, const std::string& source, const std::string& destination);
     /// Whether something unknown may have put files in place.
     bool may_have_more() const;
     /// Whether something unknown may have made or changed this one.
@@ -52,6 +58,8 @@ struct BuildStep {
     bool is_surely_absent(const std::string& path) const;
     /// The text of a file. Fails or gives up if it is absent or not known.
     std::string read(const std::string& path) const;
+    /// The wheel, source archive or .deb that lies at a path. Fails or gives up as `read` does.
+    PackageFile package_at(const std::string& path) const;
     /// The files of the Python project in a directory.
     ProjectFiles project_at(const std::string& directory) const;
     /// As `uname -m` prints it.
@@ -72,13 +80,19 @@ struct StepCall {
     std::optional<std::string> input;
 
     std::string path(const std::string& word) const;
+    /// For a word that may have marks: its path, or else the nearest folder that surely holds it.
+    std::string place(const std::string& word) const;
     std::string home() const { return environment.get("HOME"); }
     Access access(std::uint32_t mode) const { return {mode, user.user, user.groups.front()}; }
 };
 
 /// Each gives nothing for a program that is not its own.
 std::optional<CallOutcome> answer_question(const BuildStep& step, const StepCall& call);
+bool run_text_program(BuildStep& step, const StepCall& call);
 bool run_file_program(BuildStep& step, const StepCall& call);
+bool run_make(BuildStep& step, const StepCall& call);
+bool run_wheel_builder(BuildStep& step, const StepCall& call);
+bool run_source_editor(BuildStep& step, const StepCall& call);
 bool run_system_program(BuildStep& step, const StepCall& call);
 bool run_package_manager(BuildStep& step, const StepCall& call);
 bool run_python_program(BuildStep& step, const StepCall& call);
@@ -96,7 +110,7 @@ bool install_tools(BuildStep& step, const StepCall& call, const Strings& argumen
 void require_program(const BuildStep& step, const StepCall& call);
 /// A program that has a model, and whose own files are not read.
 void add_stand_in_program(BuildStep& step, const std::string& path);
-/// Puts the file at a URL in place, if it is a wheel or a well-known installer. False for any other.
+/// Puts the file at a URL in place, if it is a wheel, a .deb or a well-known installer. False for any other.
 bool add_download(BuildStep& step, const std::string& url, const std::string& path, Access access);
 /// The files of a repository's revision, in a folder that is empty or holds another revision.
 void add_repository(BuildStep& step, const std::string& url, const std::string& revision, const std::string& folder,
@@ -105,13 +119,20 @@ void add_repository(BuildStep& step, const std::string& url, const std::string& 
 std::string conda_prefix_for(const BuildStep& step, const StepCall& call, const std::string& name);
 /// As lines of the form `deb URL SUITE COMPONENT...`.
 Strings apt_sources(const StageFiles& files);
-/// Patterns for NVIDIA's libraries. No compiler makes them, and only packages that are named for them hold them.
-const Strings& nvidia_libraries();
+/// Such as "jammy", or nothing if the image does not say.
+std::string release_codename(const BuildStep& step);
+/// Patterns for NVIDIA's libraries, unless one of these packages is named for them. No other package holds them, and
+/// no compiler makes them.
+Strings libraries_spared_by(const Strings& packages = {});
+/// As `pip wheel` and `pip download` leave them in a folder.
+void save_wheels(BuildStep& step, const PackageFiles& wheels, const std::string& folder);
 
 /// Whether the call leaves everything that a scan looks at as it is. Its words may have marks.
 bool is_idle(const Strings& arguments);
-/// Notes what can be said of a program that has no model.
-void note_program(BuildStep& step, const StepCall& call);
+/// Notes what a program that has no model can touch. False if that may be anything.
+bool note_program(BuildStep& step, const StepCall& call);
+/// Whether the call only builds from source. Many Makefiles only name tasks, and their `install` runs pip.
+bool compiles_only(const BuildStep& step, const StepCall& call);
 
 /// `mode` is octal or symbolic, as chmod takes it.
 std::uint32_t changed_mode(std::uint32_t old, const std::string& mode, bool is_directory);

@@ -212,13 +212,11 @@ void PythonSite::install(const PackageFiles& files) {
         if (!file.name.empty()) uninstall(file.name);
         if (file.facts) unpack(file);
         if (file.facts) note_build(file);
-        if (!file.facts) {
+        if (!file.facts)
             sources.emplace_back(trim(file.name.empty() ? file.file_name : file.name + " " + file.version));
-            if (sources.back().empty()) sources.back() = "a package that a URL names";
-        }
     }
     if (sources.empty()) return;
-    step_.note(fmt::format("what comes of building {} from source", listing(sources, 20)), Unknown::Effect::adds,
+    step_.note(fmt::format("the files and dependencies of {}", listing(sources, 20)), Unknown::Effect::adds,
                {site_, bin_});
 }
 
@@ -241,7 +239,7 @@ void PythonSite::note_build(const PackageFile& wheel, const std::string& source_
     }
     if (!source_folder.empty()) own.push_back(source_folder);
     step_.note(fmt::format("what comes of building {} from source", title), Unknown::Effect::adds, own)
-        .spared_libraries = nvidia_libraries();
+        .spared_libraries = libraries_spared_by({name});
 }
 
 void PythonSite::install_project(const std::string& directory, bool is_editable) {
@@ -272,6 +270,24 @@ void PythonSite::seed(bool with_setuptools) {
         }
         add_distribution(record, std::move(entries), scripts);
     }
+}
+
+std::optional<std::string> frozen_requirements(BuildStep& step, const StepCall& call, const std::string& python) {
+    if (!describe_python(step.files.tree, python, call.environment)) return std::nullopt;
+    const PythonSite site(step, call, python);
+    const auto may_hold_more = [&](const std::string& folder) { return step.may_supply(folder); };
+    // One that came from a folder or a URL is printed with that.
+    const auto has_link = [&](const std::string& folder) {
+        return !step.files.tree.glob(folder + "/*-info/direct_url.json").empty();
+    };
+    const Strings& folders = site.python().install_path;
+    if (std::ranges::any_of(folders, may_hold_more) || std::ranges::any_of(folders, has_link)) return std::nullopt;
+    std::string text;
+    for (const auto& [name, wheel] : site.installed()) {
+        if (is_one_of(name, {"pip", "setuptools", "wheel"})) continue;
+        text += fmt::format("{}=={}\n", name, wheel.version);
+    }
+    return text;
 }
 
 Version glibc_of(const BuildStep& step) {

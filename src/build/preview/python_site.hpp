@@ -58,6 +58,8 @@ private:
 /// The commands that a kept entry_points.txt describes.
 std::vector<LayerEntry> script_entries(const BuildStep& step, const StepCall& call, const std::string& bin,
                                        const std::string& interpreter, std::string_view scripts);
+/// What `pip freeze` prints, if every release is known.
+std::optional<std::string> frozen_requirements(BuildStep& step, const StepCall& call, const std::string& python);
 /// Of the image so far. Unknown on musl.
 Version glibc_of(const BuildStep& step);
 /// The nearest folder from this one up that has a pyproject.toml, or else this one.

@@ -1,25 +1,48 @@
 #include "preview/run_step.hpp"
 
+#include <ranges>
+
 #include "registry/connection.hpp"
 #include "shell/marks.hpp"
 #include "shell/shell.hpp"
 #include "support/interrupt.hpp"
 #include "support/path.hpp"
+#include "support/prose.hpp"
 
 namespace imgcheck {
 namespace {
 
-/// The shell notes that a file is written, and not with what. `COMMAND > FILE` becomes `COMMAND | tee FILE`.
+/// `PROGRAM < FILE` becomes `cat FILE | PROGRAM`, for the programs that filter text.
+void pipe_input(ShellCommand& command) {
+    const auto input = std::ranges::find(command.redirections, "<", &Redirection::operation);
+    if (input == command.redirections.end() || command.kind != ShellCommand::Kind::simple || command.words.empty() ||
+        is_one_of(literal_of(command.words.front()).value_or(""), {"read", "mapfile", "readarray", "exec"})) {
+        return;
+    }
+    const ShellCommand cat{.words = {word_of("cat"), input->target}};
+    command.redirections.erase(input);
+    command = {.kind = ShellCommand::Kind::pipeline, .parts = {cat, command}};
+}
+
+/// The shell notes that a file is written, and not with what. `COMMAND > FILE` becomes `COMMAND | tee -q FILE`,
+/// with an option that only the model has, and that keeps it from printing.
 void pipe_redirections(ShellCommand& command) {
-    for (ShellCommand& part : command.parts) pipe_redirections(part);
+    const auto look_into = [](std::vector<Word>& all) {
+        for (WordPart& part : all | std::views::join) std::ranges::for_each(part.commands, pipe_redirections);
+    };
+    std::ranges::for_each(command.parts, pipe_redirections);
+    look_into(command.words);
+    for (ShellAssignment& assignment : command.assignments) look_into(assignment.values);
+    for (ShellAssignment& assignment : command.declarations) look_into(assignment.values);
     const auto output = std::ranges::find_if(command.redirections, [](const Redirection& one) {
         return is_one_of(one.operation, {">", ">>", "1>", "1>>"}) &&
                !literal_of(one.target).value_or("").starts_with("/dev/");
     });
-    if (output == command.redirections.end()) return;
+    if (output == command.redirections.end()) return pipe_input(command);
     const ShellCommand tee{
-        .words = {word_of("tee"), word_of(output->operation.ends_with(">>") ? "-a" : "-i"), output->target}};
+        .words = {word_of("tee"), word_of(output->operation.ends_with(">>") ? "-qa" : "-q"), output->target}};
     command.redirections.erase(output);
+    pipe_input(command);
     command = {.kind = ShellCommand::Kind::pipeline, .parts = {command, tee}};
 }
 
@@ -31,16 +54,32 @@ ShellCommand parse_step(std::string_view script) {
 
 CallOutcome unknown_outcome() { return outcome_with(std::nullopt, unknown_text); }
 
-/// Where the later tree differs, in few paths.
-Strings changed_places(const StageFiles& files, const FileTree& earlier) {
+/// What a program did to the files.
+struct FileChange {
+    std::string program;
+    /// Where the trees differ, in few paths.
+    Strings places;
+    /// Without it, one of NVIDIA's libraries might be found that is not, or the other way round.
+    bool moves_libraries = false;
+};
+
+FileChange change_since(const FileTree& earlier, const StageFiles& files, const std::string& program) {
     constexpr std::size_t depth_of_a_package = 6;
+    static const Strings telling_names = libraries_spared_by();
+    FileChange change{program};
     std::set<std::string> places;
     for (const LayerEntry& entry : files.changes_since(earlier).entries) {
+        if (entry.kind == EntryKind::directory && earlier.exists(entry.path)) continue;
         Strings names = words(replace_all(entry.path, "/.wh.", "/"), "/");
+        const bool is_record = entry.path == "/etc/ld.so.cache" || is_within(entry.path, "/var/lib");
+        change.moves_libraries = change.moves_libraries || has(entry.path, "/.wh.") ||
+                                 matches_any(telling_names, base_name(entry.path)) ||
+                                 (earlier.entry(entry.path) && !is_record);
         names.resize(std::min(names.size(), depth_of_a_package));
-        if (entry.kind != EntryKind::directory || !earlier.exists(entry.path)) places.insert("/" + join(names, "/"));
+        places.insert("/" + join(names, "/"));
     }
-    return {places.begin(), places.end()};
+    change.places.assign(places.begin(), places.end());
+    return change;
 }
 
 void activate(ShellVariables& variables, const FileTree& tree, const std::string& prefix) {
@@ -64,9 +103,10 @@ public:
         if (!failure_.empty()) {
             step_.note("a command that fails without stopping the step: " + failure_, Unknown::Effect::none);
         }
-        for (int number = 0; const auto& [name, places] : changes_) {
+        for (int number = 0; const auto& [name, places, moves_libraries] : changes_) {
             if (!status.causes.reached.contains(number++) && !places.empty()) {
-                step_.note(fmt::format("whether `{}` runs; it was taken to", name), Unknown::Effect::changes, places);
+                step_.note(fmt::format("whether `{}` runs; it was taken to", name), Unknown::Effect::changes, places)
+                    .spared_libraries = moves_libraries ? Strings() : libraries_spared_by();
             }
         }
         for (const Unknown& unknown : unknowns) {
@@ -76,11 +116,19 @@ public:
 
     CallOutcome run_program(ProgramCall raw) override {
         unwrap(raw);
+        // In a script of the base, only a checksum may be kept of a program's name.
+        if (std::string& name = raw.arguments.front(); !is_spelled_out(name) && !has(name, "/")) {
+            const std::string path = search_path(name, raw.process, false);
+            if (!path.empty()) name = base_name(path);
+        }
         const StepCall call = known_call(raw);
         const bool is_clear = is_spelled_out(join(raw.arguments, ""));
         step_.result = {};
         try {
             if (const auto answer = is_clear ? answer_question(step_, call) : std::nullopt) return *answer;
+            if (call.name == "find" || is_known(join(raw.arguments, "") + raw.process.directory)) {
+                if (auto outcome = run_models({run_find}, call, raw)) return *outcome;
+            }
             if (is_idle(raw.arguments)) return unknown_outcome();
             if (auto outcome = run_as_script(call, raw.process)) return *outcome;
             if (call.name == "source") {
@@ -88,7 +136,9 @@ public:
             }
             if (!is_known(call.name) || !is_known(call.directory)) give_up("a command whose words the step computes");
             if (std::optional<CallOutcome> outcome = run_model(call, raw)) return *outcome;
-            note_program(step_, call);
+            if (!note_program(step_, call) && !follow_kept_script(call, raw.process)) {
+                step_.note(fmt::format("what `{}` does", shortened(call.name, 40)));
+            }
         } catch (const Unknowable& error) {
             const Strings& places = step_.result.places;
             step_.note(error.what(), Unknown::Effect::changes, places.empty() ? Strings{"/"} : places)
@@ -104,9 +154,26 @@ public:
         return unknown_outcome();
     }
 
+    bool may_differ(const std::string& path) const override {
+        return ShellContext::may_differ(path) || step_.may_supply(path);
+    }
+
+    /// The pattern itself stands for the files that an unknown step may have made.
+    Strings glob(const std::string& pattern) override {
+        Strings found = ShellContext::glob(pattern);
+        const std::string folder = dir_name(pattern.substr(0, pattern.find_first_of("*?[")));
+        bool has_more = false;
+        for (const Unknown& unknown : step_.unknowns) {
+            for (const std::string& path : unknown.effect == Unknown::Effect::none ? Strings() : unknown.paths) {
+                if (!has(path, "*") && dir_name(path) == folder && matches(pattern, path)) add_unique(found, path);
+                has_more = has_more || (path != "/" && is_within(folder, path));
+            }
+        }
+        if (has_more || (found.empty() && step_.may_supply(folder))) found.push_back(unescape_pattern(pattern));
+        return found;
+    }
+
     bool emulate(Shell& shell, const Strings& command) override {
-        // After an unknown step, a file that is absent here may be there.
-        if (step_.may_have_more()) volumes = {"/"};
         if (emulate_activation(shell, command)) return true;
         if (command.size() == 2 && command.front() == "cd" && is_known(command[1] + shell.state().directory) &&
             command[1] != "-") {
@@ -117,10 +184,10 @@ public:
             return true;
         }
         if (command.front() == "source" && shell.is_dash()) return false;
-        if (command.size() != 2 || !is_one_of(command.front(), {".", "source"})) return false;
+        if (command.size() < 2 || !is_one_of(command.front(), {".", "source"})) return false;
         const std::string path = absolute_path(shell.state(), command[1]);
         if (const std::optional<std::string> text = step_.files.read(path)) {
-            shell.run(parse_step(*text));
+            shell.source(parse_step(*text), words_after(command, 2));
         } else if (base_name(path) == "activate" && tree.exists(dir_name(dir_name(path)) + "/pyvenv.cfg")) {
             shell.assign("VIRTUAL_ENV", dir_name(dir_name(path)), true);
             shell.assign("PATH", dir_name(path) + ":" + shell.state().get("PATH"), true);
@@ -135,36 +202,66 @@ public:
 private:
     bool is_dash(const std::string& shell) const { return base_name(tree.real_path(shell)) == "dash"; }
 
-    std::optional<CallOutcome> run_model(const StepCall& call, ProgramCall raw) {
+    std::optional<CallOutcome> run_model(const StepCall& call, const ProgramCall& raw) {
         // An installer may do without an unknown password.
         const auto is_usable = [](const std::string& word) { return is_known(word.substr(word.rfind('@') + 1)); };
+        if (std::ranges::all_of(call.arguments, is_usable)) {
+            return run_models(
+                {run_file_program, run_system_program, run_source_editor, run_package_manager, run_download, run_git,
+                 run_known_installer, run_wheel_builder, run_conda, run_uv, run_poetry, run_python_program},
+                call, raw);
+        }
+        const bool is_of_system = is_one_of(call.name, {"make", "cmake", "ninja", "apt-get", "apt", "dnf", "yum"});
+        if (contains(call.arguments, "install") && !is_of_system) {
+            step_.result.places = {"/"};
+            give_up("a command whose words the step computes");
+        }
+        return run_models({run_download, run_package_manager}, call, raw);
+    }
+
+    using Model = bool (*)(BuildStep&, const StepCall&);
+
+    std::optional<CallOutcome> run_models(std::initializer_list<Model> models, const StepCall& call, ProgramCall raw) {
         const FileTree earlier = tree;
-        if (!std::ranges::all_of(call.arguments, is_usable)) {
-            if (contains(call.arguments, "install") && !is_one_of(call.name, {"make", "cmake", "ninja", "apt-get"})) {
-                step_.result.places = {"/"};
-            }
-            if (!step_.result.places.empty()) give_up("a command whose words the step computes");
-            return run_download(step_, call) ? std::optional(unknown_outcome()) : std::nullopt;
+        const Model* model = find_first(models, [&](Model one) { return one(step_, call); });
+        if (!model) return std::nullopt;
+        const CallResult result = step_.result;
+        const int number = static_cast<int>(changes_.size());
+        changes_.push_back(change_since(earlier, step_.files, call.name));
+        CallOutcome outcome = outcome_with(result.status, result.output.value_or(std::string(unknown_text)));
+        // What a download that was not fetched leads to cannot be told.
+        if (*model == run_download && !result.output) outcome = unknown_outcome();
+        if (!result.prefix.empty()) activate(raw.process.variables, tree, result.prefix);
+        Trace events{{number}, {}};
+        std::string printed;
+        for (const Strings& command : result.commands) {
+            const ShellDepth level(*this);
+            spend(shell_limits::command_cost);
+            raw.arguments = command;
+            outcome = run_program(raw);
+            printed += outcome.output;
+            events.reached.insert(outcome.status.causes.reached.begin(), outcome.status.causes.reached.end());
         }
-        for (const auto model : {run_file_program, run_find, run_system_program, run_package_manager, run_download,
-                                 run_git, run_known_installer, run_conda, run_uv, run_poetry, run_python_program}) {
-            if (!model(step_, call)) continue;
-            const CallResult result = step_.result;
-            const int number = static_cast<int>(changes_.size());
-            changes_.emplace_back(call.name, changed_places(step_.files, earlier));
-            CallOutcome outcome = outcome_with(0, result.output.value_or(std::string(unknown_text)));
-            // What a download that was not fetched leads to cannot be told.
-            if (model == run_download && !result.output) outcome = unknown_outcome();
-            if (!result.command.empty()) {
-                if (!result.prefix.empty()) activate(raw.process.variables, tree, result.prefix);
-                raw.arguments = result.command;
-                const ShellDepth level(*this);
-                outcome = run_program(std::move(raw));
-            }
-            outcome.status.causes.reached.insert(number);
-            return outcome;
-        }
-        return std::nullopt;
+        if (!result.commands.empty()) outcome.output = printed;
+        if (*model == run_find) outcome.status = outcome_with(0, "").status;
+        outcome.status.causes.reached = std::move(events.reached);
+        return outcome;
+    }
+
+    /// Of a script in the base, only the shape and the paths are kept, so a failure in it may be none.
+    bool follow_kept_script(const StepCall& call, const Process& process) {
+        const std::string text(tree.text(call.program));
+        const std::string earlier = failure_;
+        const std::optional<CallOutcome> outcome = run_script_file(text, call, process);
+        const bool has_failed = std::exchange(failure_, earlier) != earlier;
+        return outcome && has(trim(text), "\n") && !has_failed && outcome->status.code.value_or(0) == 0;
+    }
+
+    std::optional<CallOutcome> run_script_file(const std::string& text, const StepCall& call, const Process& process) {
+        const Strings line = words(text.starts_with("#!") ? before(text, "\n") : "", " \t/");
+        if (std::ranges::none_of(line, is_shell_name)) return std::nullopt;
+        return run_script(text, process, {call.program, call.arguments, "", contains(line, "sh") && is_dash("/bin/sh")},
+                          matches("-*e*", line.back()));
     }
 
     /// `conda activate NAME`, `source activate NAME`, and the script that defines the former.
@@ -220,13 +317,8 @@ private:
     /// A shell with its text, or a script of the context.
     std::optional<CallOutcome> run_as_script(const StepCall& call, const Process& process) {
         if (!is_shell_name(call.name)) {
-            const std::string text =
-                tree.text(call.program).starts_with("#!") ? step_.files.read(call.program).value_or("") : "";
-            const Strings line = words(before(text, "\n"), " \t/");
-            if (std::ranges::none_of(line, is_shell_name)) return std::nullopt;
-            return run_script(text, process,
-                              {call.program, call.arguments, "", contains(line, "sh") && is_dash("/bin/sh")},
-                              matches("-*e*", line.back()));
+            const bool is_script = tree.text(call.program).starts_with("#!");
+            return run_script_file(is_script ? step_.files.read(call.program).value_or("") : "", call, process);
         }
         std::size_t at = 0;
         std::string flags;
@@ -247,8 +339,8 @@ private:
     }
 
     BuildStep& step_;
-    /// The programs that changed files, and where. The shell's trace tells which of them run on every way.
-    std::vector<std::pair<std::string, Strings>> changes_;
+    /// The shell's trace tells which of them happen on every way.
+    std::vector<FileChange> changes_;
     /// Why the first program failed.
     std::string failure_;
 };

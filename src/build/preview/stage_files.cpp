@@ -98,7 +98,11 @@ std::optional<std::string> StageFiles::read(const std::string& path) const {
     const FileOrigin* origin = origin_of(path);
     if (tree.is_file(path) && tree.find(path).node->size == 0) return "";
     if (!origin || tree.find(path).node->size > large_text) return std::nullopt;
-    return origin->text || origin->host_path.empty() ? origin->text : read_unicode_file(origin->host_path);
+    try {
+        return origin->text || origin->host_path.empty() ? origin->text : read_unicode_file(origin->host_path);
+    } catch (const Error&) {
+        return std::nullopt;  // it is not text
+    }
 }
 
 LayerFacts StageFiles::changes_since(const FileTree& earlier) const {

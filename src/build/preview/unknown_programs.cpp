@@ -10,7 +10,7 @@ namespace {
 /// Where a program that unpacks or edits writes, or nothing for any other.
 Strings edited_paths(const StepCall& call) {
     const CommandWords line(call.arguments, "-C --directory -d -f --file -e --strip-components -p -i");
-    const std::string folder = call.path(line.last("-C --directory -d", "."));
+    const std::string folder = call.place(line.last("-C --directory -d", "."));
     Strings paths;
     if (call.name == "tar") {
         // Without a dash, its first word is its options.
@@ -19,16 +19,23 @@ Strings edited_paths(const StepCall& call) {
         if (is_bundled) skipped = has(call.arguments.front(), "f") ? 2 : 1;
         for (const std::string& member :
              line.has("--strip-components") ? Strings() : words_after(line.operands, skipped)) {
-            paths.push_back(fold_path(join_path(folder, member)));
+            paths.push_back(call.place(join_path(folder, member)));
         }
     }
     if (is_one_of(call.name, {"git", "tar", "unzip", "gunzip", "patch"})) {
         return paths.empty() ? Strings{folder} : paths;
     }
-    if (call.name != "sed" && call.name != "dos2unix") return {};
-    const CommandWords edit(call.arguments, "-e");
+    if (is_one_of(call.name, {"cp", "mv", "ln", "install", "rsync", "tee"})) {
+        const CommandWords copy(call.arguments, "-t --target-directory");
+        const std::string last = call.name == "ln" && copy.operands.size() < 2
+                                     ? "."
+                                     : join(words_after(copy.operands, copy.operands.size() - 1), "");
+        return {call.place(copy.last("-t --target-directory", last))};
+    }
+    if (!is_one_of(call.name, {"sed", "dos2unix", "patchelf"})) return {};
+    const CommandWords edit(call.arguments, "-e --set-rpath --add-rpath --add-needed --remove-needed --set-soname");
     for (const std::string& file : words_after(edit.operands, edit.has("-e") || call.name != "sed" ? 0 : 1)) {
-        paths.push_back(call.path(file));
+        paths.push_back(call.place(file));
     }
     return paths;
 }
@@ -87,58 +94,78 @@ std::optional<Strings> paths_of_python(const BuildStep& step, const StepCall& ca
     return paths;
 }
 
-/// Many Makefiles only name tasks, and their `install` runs a package manager.
 bool may_fetch_packages(const BuildStep& step, const StepCall& call) {
     const CommandWords line(call.arguments, "-C --directory -f --file");
     const std::string folder = call.path(line.last("-C --directory", "."));
     const std::optional<std::string> text = step.files.read(join_path(folder, line.last("-f --file", "Makefile")));
     if (!text) {
         // One that CMake or Autoconf wrote only compiles.
-        return std::ranges::none_of(
-            Strings{"CMakeLists.txt", "../CMakeLists.txt", "configure", "configure.ac"},
-            [&](const std::string& name) { return step.files.tree.exists(fold_path(join_path(folder, name))); });
+        const auto has_configured = [&](const Unknown& unknown) {
+            return !unknown.spared_libraries.empty() &&
+                   std::ranges::any_of(unknown.paths,
+                                       [&](const std::string& path) { return path != "/" && is_within(folder, path); });
+        };
+        return std::ranges::none_of(step.unknowns, has_configured) &&
+               std::ranges::none_of(
+                   Strings{"CMakeLists.txt", "../CMakeLists.txt", "configure", "configure.ac"},
+                   [&](const std::string& name) { return step.files.tree.exists(fold_path(join_path(folder, name))); });
     }
     return std::ranges::any_of(words(lowercase(*text), " \t\r\n/@$(){}"), [](const std::string& word) {
         return matches_any({"pip*", "uv", "poetry", "*conda", "*mamba", "apt*", "dnf", "yum", "curl", "wget"}, word);
     });
 }
 
-bool is_compiler_call(const BuildStep& step, const StepCall& call) {
+}  // namespace
+
+bool compiles_only(const BuildStep& step, const StepCall& call) {
     if (call.name == "make") return !may_fetch_packages(step, call);
+    if (call.name.starts_with("python")) {
+        const Strings operands = CommandWords(call.arguments, "").operands;
+        return operands.size() == 2 && base_name(operands[0]) == "setup.py" && operands[1].starts_with("build");
+    }
     return matches_any({"cmake", "ninja", "meson", "gcc*", "g++*", "cc", "c++", "clang*", "nvcc", "cargo", "rustc",
                         "go", "configure", "autoreconf", "autogen.sh", "bootstrap", "bazel*", "strip"},
                        call.name);
 }
 
-}  // namespace
-
-const Strings& nvidia_libraries() {
-    static const Strings patterns = words("libcu[bdfst]* libcupti* libcurand* libnv* libnccl* libnpp*");
-    return patterns;
+Strings libraries_spared_by(const Strings& packages) {
+    const auto may_be_nvidias = [](const std::string& name) {
+        return matches_any({"*cud*", "*nvidia*", "libcu*", "libnv*", "libnpp*", "*nccl*", "*tensorrt*", "*nsight*"},
+                           name) ||
+               !is_known(name);
+    };
+    return words(std::ranges::any_of(packages, may_be_nvidias)
+                     ? ""
+                     : "libcu[bdfst]* libcupti* libcurand* libnv* libnccl* libnpp*");
 }
 
-void note_program(BuildStep& step, const StepCall& call) {
+bool note_program(BuildStep& step, const StepCall& call) {
     using enum Unknown::Effect;
     const std::string what = fmt::format("what `{}` does", shortened(call.name, 40));
     const std::string line = join(call.arguments, " ");
     if (Strings paths = edited_paths(call); !paths.empty()) {
-        step.note(what, changes, std::ranges::all_of(paths, is_known) ? paths : Strings{"/"});
-    } else if (is_one_of(call.name, {"rm", "mkdir", "chmod", "chown", "touch", "rmdir", "xargs"}) &&
-               !has(line, " cp ")) {
+        step.note(what, changes, std::move(paths));
+    } else if (is_one_of(call.name, {"chmod", "chown", "chgrp", "setfacl"})) {
+        Strings places = words_after(CommandWords(call.arguments, "").operands, 1);
+        for (std::string& word : places) word = call.place(word);
+        step.note_modes(what, std::move(places));
+    } else if (is_one_of(call.name, {"rm", "mkdir", "touch", "rmdir"}) ||
+               (call.name == "xargs" && has(" " + line + " ", " rm "))) {
         step.note(what, none);
     } else if (is_one_of(call.name, {"npm", "npx", "yarn", "pnpm", "node", "bun", "corepack", "rustup"})) {
         Strings places{call.path("node_modules"), call.path("dist"), call.path("build"), call.home() + "/.cargo"};
         if (has(" " + line + " ", " -g ") || call.name == "corepack") append(places, {"/usr/bin", "/usr/local/bin"});
         step.note(what, adds, places);
-    } else if (std::optional<Strings> written = paths_of_python(step, call)) {
-        step.note(what, adds, std::move(*written));
-    } else if (is_compiler_call(step, call)) {
+    } else if (compiles_only(step, call)) {
         Strings places = mentioned_paths(call, line);
         places.push_back(has(line, "install") ? "/" : call.directory);
-        step.note(what, adds, places).spared_libraries = nvidia_libraries();
+        step.note(what, adds, places).spared_libraries = libraries_spared_by();
+    } else if (std::optional<Strings> written = paths_of_python(step, call)) {
+        step.note(what, adds, std::move(*written));
     } else {
-        step.note(what);
+        return false;
     }
+    return true;
 }
 
 }  // namespace imgcheck

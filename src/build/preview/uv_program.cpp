@@ -24,8 +24,11 @@ public:
 
     bool run() {
         const std::string verb = join(line_.operands, " ") + " ";
-        if (matches_any({"cache *", "version *", "tree *", "pip list *", "pip freeze *", "pip check *", "pip show *"},
-                        verb)) {
+        if (matches_any({"cache *", "version *", "tree *", "pip list *", "pip check *", "pip show *"}, verb)) {
+            return true;
+        }
+        if (verb == "pip freeze ") {
+            step_.result.output = frozen_requirements(step_, call_, python_for_pip());
             return true;
         }
         if (verb.starts_with("tool ")) return install_tools(step_, call_, words_after(line_.operands, 1));
@@ -66,10 +69,9 @@ private:
         const bool has_project = tree_.exists(project_ + "/pyproject.toml") && !line_.has("--no-project");
         if (has_project && !is_set("--no-sync", "UV_NO_SYNC")) sync(false);
         step_.result.prefix = has_project ? project_environment() : call_.environment.get("VIRTUAL_ENV");
-        step_.result.command = inner_;
-        if (!inner_.empty() && inner_.front().ends_with(".py")) {
-            step_.result.command.insert(step_.result.command.begin(), "python");
-        }
+        if (inner_.empty()) return;
+        if (inner_.front().ends_with(".py")) inner_.insert(inner_.begin(), "python");
+        step_.result.commands = {inner_};
     }
 
     std::string project_environment() const {
@@ -202,6 +204,11 @@ private:
                              .excluded_groups = names("--no-group"),
                              .has_dependencies = !line_.has("--only-group --only-dev"),
                              .members = line_.has("--all-packages") ? Strings{"*"} : line_.all("--package")};
+        if (line_.has("--no-extra")) {
+            if (!chosen.members.empty()) give_up("what `uv` does with --no-extra in a workspace");
+            if (line_.has("--all-extras")) chosen.extras = project().extras();
+            for (const std::string& extra : names("--no-extra")) std::erase(chosen.extras, extra);
+        }
         if (chosen.has_dependencies && !is_set("--no-default-groups", "UV_NO_DEFAULT_GROUPS")) {
             for (const std::string& group : project().default_groups()) chosen.groups.push_back(project_name(group));
         }
