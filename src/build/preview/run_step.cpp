@@ -127,7 +127,7 @@ public:
         try {
             if (const auto answer = is_clear ? answer_question(step_, call) : std::nullopt) return *answer;
             if (call.name == "find" || is_known(join(raw.arguments, "") + raw.process.directory)) {
-                if (auto outcome = run_models({run_find}, call, raw)) return *outcome;
+                if (auto outcome = run_models({run_find, run_text_program}, call, raw)) return *outcome;
             }
             if (is_idle(raw.arguments)) return unknown_outcome();
             if (auto outcome = run_as_script(call, raw.process)) return *outcome;
