@@ -208,7 +208,7 @@ private:
         if (std::ranges::all_of(call.arguments, is_usable)) {
             return run_models(
                 {run_file_program, run_system_program, run_source_editor, run_package_manager, run_download, run_git,
-                 run_known_installer, run_wheel_builder, run_conda, run_uv, run_poetry, run_python_program},
+                 run_known_installer, run_wheel_builder, run_conda, run_uv, run_poetry, run_python_program, run_make},
                 call, raw);
         }
         const bool is_of_system = is_one_of(call.name, {"make", "cmake", "ninja", "apt-get", "apt", "dnf", "yum"});
