@@ -106,7 +106,6 @@ private:
     CallOutcome run_shell(const ProgramCall& call, const std::string& path, Trace& events);
     /// A script that could not be followed to a program probably runs its arguments.
     void guess_at_arguments(ProgramCall call, const Strings& operands, std::size_t first_step);
-    void read_startup_files(Shell& shell, bool is_bash, bool is_login, bool is_interactive);
 
     // wrappers.cpp
     /// What a wrapper runs, or nothing if it is not one.

@@ -1,62 +1,12 @@
 // How a shell starts: its options, its startup files, and where its commands come from.
 #include <utility>
 
+#include "shell/invocation.hpp"
 #include "start/launcher.hpp"
 #include "support/lists.hpp"
 #include "support/path.hpp"
 
 namespace imgcheck {
-namespace {
-
-struct ShellCall {
-    /// The letters of its options.
-    std::string flags;
-    Strings options;
-    Strings operands;
-    bool reads_startup_files = true;
-};
-
-ShellCall parse_shell_call(const Strings& command) {
-    ShellCall call;
-    auto word = command.begin() + 1;
-    for (; word != command.end() && (word->starts_with('-') || word->starts_with('+')); ++word) {
-        if (*word == "--" || *word == "-") {
-            ++word;
-            break;
-        }
-        if (*word == "--login") call.flags += 'l';
-        if (*word == "--norc" || *word == "--noprofile") call.reads_startup_files = false;
-        if (!word->starts_with("--")) call.flags += *word;
-        call.options.push_back(*word);
-        const bool takes_value = word->starts_with("--") ? word->ends_with("file") && *word != "--noprofile"
-                                                         : word->find_first_of("oO") != std::string::npos;
-        if (takes_value && word + 1 != command.end()) call.options.push_back(*++word);
-    }
-    call.operands.assign(word, command.end());
-    return call;
-}
-
-}  // namespace
-
-void Launcher::read_startup_files(Shell& shell, bool is_bash, bool is_login, bool is_interactive) {
-    const std::string home = shell.state().get("HOME");
-    Strings files;
-    if (is_login) {
-        const Strings own{home + "/.bash_profile", home + "/.bash_login", home + "/.profile"};
-        const std::string* first =
-            find_first(own, [&](const std::string& path) { return is_bash && tree.exists(path); });
-        files = {"/etc/profile", first ? *first : own.back()};
-    } else if (is_bash && is_interactive) {
-        files = {"/etc/bash.bashrc", home + "/.bashrc"};
-    }
-    if (is_bash && !is_interactive) files.push_back(shell.state().get("BASH_ENV"));
-    for (const std::string& file : files) {
-        const std::string path = file.starts_with("~/") ? home + file.substr(1) : file;
-        if (tree.is_file(path) && denied_path(tree, path, shell.state().user, Permission::read).empty()) {
-            shell.source(path);
-        }
-    }
-}
 
 void Launcher::guess_at_arguments(ProgramCall call, const Strings& operands, std::size_t first_step) {
     const auto is_program = [](const Step& step) { return step.role == Role::program || step.role == Role::terminal; };
@@ -97,7 +47,8 @@ CallOutcome Launcher::run_shell(const ProgramCall& call, const std::string& path
     if (is_interactive) shell.assign("PS1", "$ ");
     if (is_interactive) shell.state().options.insert("interactive");
     if (is_dash) shell.state().functions.clear();
-    if (given.reads_startup_files) read_startup_files(shell, is_bash, has(given.flags, "l"), is_interactive);
+    for (const std::string& file : startup_files(tree, shell.state(), given, is_bash, is_interactive))
+        shell.source(file);
     shell.set_options(given.options);
 
     const std::size_t earlier_skips = skips;
