@@ -172,3 +172,43 @@ def test_uv_leaves_out_the_extra_that_it_is_told_to(index):
     write({"pyproject.toml": project})
     steps = "FROM base\nCOPY . .\nRUN uv sync --all-extras --no-extra b_c\nENV PATH=/.venv/bin"
     assert versions(preview(steps + starts("one"))) == {"one": "1"}
+
+
+@pytest.mark.parametrize(
+    ("shell", "guard", "root"),
+    [
+        ('"bash", "--login", "-c"', "", "/own"),
+        ('"bash", "-c"', "", "/opt/venv"),
+        ('"bash", "-lc"', '[ -z "$PS1" ] && return\n', "/opt/venv"),
+        ('"bash", "-ic"', '[ -z "$PS1" ] && return\n', "/own"),
+    ],
+)
+def test_a_step_installs_where_its_shells_profile_leads(index, shell, guard, root):
+    index.wheel("app", "1")
+    image = image_with({"/root/.profile": ". ~/.bashrc\nmesg n\n", "/root/.bashrc": guard + "alias l=ls\n"})
+    steps = "ENV HOME=/root\nRUN python -m venv /own && echo '. /own/bin/activate' >> ~/.bashrc\n"
+    report = preview(VENV + steps + f"SHELL [{shell}]\nRUN pip install app" + starts("os"), image=image)
+    assert [one["root"] for one in report["packages"] if one["name"] == "app"] == [f"{root}/lib/{PYTHON}/site-packages"]
+    assert report["skipped"] == []
+
+
+def test_a_tool_that_an_unknown_step_unpacks_may_be_called_by_its_path(index):
+    native(index)
+    steps = "RUN rm /usr/bin/uv && tar xf uv.tar -C /tools && /tools/uv pip install -p /opt/venv/bin/python fast"
+    assert verdicts(preview(VENV + steps + starts("fast"))) == MISSING
+
+
+def test_pip_leaves_out_of_a_prefix_what_its_own_python_has(index):
+    index.wheel("shared", "1")
+    index.wheel("app", "1", requires=["shared"])
+    steps = VENV.replace("base", "base AS first", 1) + "RUN {}pip install --prefix /out app\n"
+    steps += VENV + "COPY --from=first /out /opt/venv" + starts("app, shared")
+    assert verdicts(preview(steps.format("pip install shared && "))) == [("error", "missing-module")]
+    assert verdicts(preview(steps.format(""))) == []
+
+
+def test_a_project_that_depends_on_a_url_leaves_no_doubt(index):
+    url = f"{index.url}/files/{native(index)}"
+    write({"src/setup.py": setup_script("app", f"install_requires=['fast @ {url}']"), "src/app.py": "import fast\n"})
+    report = preview(VENV + "COPY src /src\nRUN pip install /src" + starts("app"))
+    assert (verdicts(report), report["skipped"]) == (MISSING, [])

@@ -1,10 +1,11 @@
 """The programs that compute a step's words or edit its files, against the real ones."""
 
+import sys
 from pathlib import Path
 
 import pytest
 from kit import run, verdicts
-from previewing import LOWERED, MISSING, VENV, native, preview, starts, versions, with_programs, write
+from previewing import LOWERED, MISSING, PYTHON, VENV, native, preview, starts, versions, with_programs, write
 
 TEXT = 'torch==2.1.0\nTorchVision>=0.16\n\n# a/b note\n"gsplat== 1.4.0", aab\nnumpy 1 2\n'
 
@@ -121,3 +122,26 @@ def test_a_makefile_that_computes_is_unknown(index, text):
     Path("Makefile").write_text(text)
     steps = with_programs("make") + "COPY . .\nRUN pip install fast && make"
     assert verdicts(preview(steps + starts("fast"))) == LOWERED
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import sys; print(sys.prefix)",
+        "import site; print(site.getsitepackages()[0])",
+        "import sysconfig; print(sysconfig.get_paths()['purelib'] + '/x')",
+        "import os, app; print(os.path.dirname(app.__file__) + ':' + app.__path__[0])",
+    ],
+)
+def test_python_names_the_places_that_the_real_one_names(index, code):
+    index.wheel("app", "1")
+    run(sys.executable, "-m", "venv", "--without-pip", "venv")
+    write({f"venv/lib/{PYTHON}/site-packages/app/__init__.py": ""})
+    real = run(Path("venv/bin/python").absolute(), "-c", code).stdout.strip().replace(str(Path.cwd()), "/opt")
+    error = preview(VENV + f'RUN pip install app && cd "/absent$(python -c "{code}" | tr / %)"\n', status=2)
+    assert error.endswith("there is no /absent" + real.replace("/", "%") + "\n")
+
+
+def test_a_step_can_ask_for_an_account():
+    steps = "FROM base\nRUN if ! getent passwd 1234; then useradd -u 1234 app; fi && cd /absent-$(id -un 1234)\n"
+    assert "there is no /absent-app" in preview(steps, status=2)

@@ -29,9 +29,7 @@ std::string script_under(const Strings& shell, const Instruction& run, const Pro
         const bool activates = process.get("MAMBA_DOCKERFILE_ACTIVATE") == "1";
         return (activates ? "micromamba activate \"$ENV_NAME\"\n" : "") + script;
     }
-    if (!is_shell_name(base_name(shell.front()))) return quoted_words(shell) + " " + shell_quote(script);
-    const auto stops_early = [](const std::string& word) { return matches("-*e*", word) && !word.starts_with("--"); };
-    return (std::ranges::any_of(shell, stops_early) ? "set -e\n" : "") + script;
+    return is_shell_name(base_name(shell.front())) ? script : quoted_words(shell) + " " + shell_quote(script);
 }
 
 /// The values that no quoted instruction may show.
@@ -224,8 +222,8 @@ void Assembler::run(const Place& place) {
         }
     }
     const std::string script = script_under(shell, place.instruction, process);
-    follow_run(place.step, script, std::move(process),
-               shell.empty() ? "" : made.tree.which(shell.front(), {"/bin", "/usr/bin"}));
+    const bool uses_shell = !place.instruction.exec_form() && !shell.empty() && is_shell_name(base_name(shell.front()));
+    follow_run(place.step, script, process, uses_shell ? shell : Strings{"bash", "--noprofile"});
     // What lay under a mount is there again, and what was unknown in it is gone.
     for (const std::string& path : mounts) {
         if (path.empty() || path == "/") continue;

@@ -3,6 +3,7 @@
 #include "packages/installer_text.hpp"
 #include "preview/conda_prefix.hpp"
 #include "support/path.hpp"
+#include "support/shell.hpp"
 
 namespace imgcheck {
 namespace {
@@ -50,8 +51,12 @@ public:
             for (const std::string& name : words_after(operands, 1)) CondaPrefix(step_, call_, prefix()).remove(name);
             step_.note(fmt::format("which other packages {} removes with these", call_.name), Unknown::Effect::none);
         } else if (verb == "init" || (verb == "shell" && contains(operands, "init"))) {
-            step_.note("what `conda init` adds to the shell's profile", Unknown::Effect::adds,
-                       {call_.home() + "/.bashrc"});
+            const std::string hook =
+                call_.name == "micromamba"
+                    ? "export MAMBA_ROOT_PREFIX={}\neval \"$(micromamba shell hook --shell bash)\"\n"
+                    : ". {}/etc/profile.d/conda.sh\nconda activate base\n";
+            step_.files.append(call_.home() + "/.bashrc", replace_all(hook, "{}", shell_quote(root_)),
+                               call_.access(0644));
         } else if (verb.starts_with("shell")) {
             step_.result.output = "";
         } else if (!is_one_of(verb, {"clean", "info", "list", "search", "tos", "export"})) {

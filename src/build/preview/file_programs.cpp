@@ -75,12 +75,8 @@ private:
     void write_input(const std::string& path) {
         if (is_within(path, "/dev")) return;
         const bool appends = line_.has("-a --append") && files_.tree.is_file(path);
-        const std::optional<std::string> old = appends ? files_.read(path) : "";
-        if (call_.input && old) return files_.write(path, *old + *call_.input, call_.access(0644));
-        if (call_.input) {
-            return files_.write_kept(path,
-                                     std::string(files_.tree.text(path)) + files_.keep().reduce(path, *call_.input));
-        }
+        if (call_.input && appends) return files_.append(path, *call_.input);
+        if (call_.input) return files_.write(path, *call_.input, call_.access(0644));
         if (!appends) files_.tree.put(path, {.kind = EntryKind::file, .access = call_.access(0644), .size = 1});
         step_.note("what is written to " + path, Unknown::Effect::changes, {path});
     }

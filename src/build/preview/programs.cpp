@@ -8,18 +8,6 @@
 #include "support/path.hpp"
 
 namespace imgcheck {
-namespace {
-
-CallOutcome prints_lines(const Strings& printed) { return outcome_with(0, join(printed, "\n") + "\n"); }
-
-/// Such as `import torch; print(torch.__version__)`.
-bool only_looks(const std::string& code) {
-    return std::ranges::all_of(words(code, ";\n"), [](const std::string& statement) {
-        return matches_any({"import *", "from * import *", "print(*", "assert *"}, trim(statement));
-    });
-}
-
-}  // namespace
 
 Unknown& BuildStep::note(std::string what, Unknown::Effect effect, Strings paths) {
     return unknowns.emplace_back(Unknown{.what = std::move(what),
@@ -113,58 +101,6 @@ std::string StepCall::place(const std::string& word) const {
     std::string folder = word;
     while (has(folder, "/") && !is_known(folder)) folder.resize(folder.rfind('/'));
     return is_known(folder) && !folder.empty() ? path(folder) : "/";
-}
-
-bool is_idle(const Strings& arguments) {
-    static const Strings programs = words(
-        "apt-cache apt-key apt-mark awk base64 basename cat chpasswd cut date debconf-set-selections df dirname "
-        "dpkg-query dpkg-reconfigure du egrep env fc-cache file getent gpg grep head hostname id imgcheck ldd locale "
-        "locale-gen ls lsb_release md5sum nproc nvidia-smi passwd printenv readlink realpath sha*sum sleep sort "
-        "ssh-keygen ssh-keyscan stat sync tail tr uname uniq update-ca-* update-locale wc whereis which whoami yes");
-    const std::string name = base_name(arguments.front());
-    const std::string line = join(arguments, " ");
-    if (matches_any(programs, name)) return name != "env" || arguments.size() == 1;
-    if (arguments.size() == 2 && is_one_of(arguments[1], {"--version", "-V", "--help"})) return true;
-    if (name == "find") return !has(line, " -delete") && !has(line, " -exec");
-    if (name == "sed") return !CommandWords(words_after(arguments, 1), "-e").has("-i --in-place");
-    return matches_any({"git config *", "git lfs install*", "*conda clean *", "*mamba clean *"}, line);
-}
-
-std::optional<CallOutcome> answer_question(const BuildStep& step, const StepCall& call) {
-    const FileTree& tree = step.files.tree;
-    const std::string line = call.name + " " + join(call.arguments, " ");
-    const Strings operands = CommandWords(call.arguments, "").operands;
-    if (is_one_of(line, {"uname -m", "uname -p", "uname -i", "arch "})) return prints_lines({step.machine()});
-    if (is_one_of(line, {"uname ", "uname -s"})) return prints_lines({"Linux"});
-    if (call.name == "nproc") return prints_lines({"4"});
-    if (line == "dpkg --print-architecture") return prints_lines({step.architecture});
-    if (line == "id -u") return prints_lines({std::to_string(call.user.user)});
-    if (is_one_of(line, {"lsb_release -cs", "lsb_release -sc", "lsb_release -c -s", "lsb_release -s -c"}) &&
-        !release_codename(step).empty()) {
-        return prints_lines({release_codename(step)});
-    }
-    if (line.starts_with("ls -d ")) return prints_lines(operands);
-    if (call.name.starts_with("python") && call.arguments.size() == 2 && call.arguments[0] == "-c") {
-        if (call.arguments[1] == "import ensurepip") {
-            const bool is_there = !call.program.empty() && !tree.glob(dir_name(dir_name(tree.real_path(call.program))) +
-                                                                      "/lib/python3*/ensurepip/__init__.py")
-                                                                .empty();
-            return outcome_with(is_there ? 0 : 1, "");
-        }
-        if (only_looks(call.arguments[1])) return outcome_with(std::nullopt, unknown_text);
-    }
-    if (call.arguments.empty() || operands.size() != 1) return std::nullopt;
-    const std::string path = call.path(operands.front());
-    if (call.name == "which") {
-        const std::string found = tree.which(operands.front(), call.environment.entries("PATH"));
-        if (!found.empty() || !step.may_have_more()) return found.empty() ? outcome_with(1, "") : prints_lines({found});
-    }
-    if (call.name == "dirname") return prints_lines({dir_name(operands.front())});
-    if (call.name == "basename") return prints_lines({base_name(operands.front())});
-    if ((call.name == "realpath" || line.starts_with("readlink -f")) && tree.exists(path)) {
-        return prints_lines({tree.real_path(path)});
-    }
-    return std::nullopt;
 }
 
 void require_program(const BuildStep& step, const StepCall& call) {

@@ -70,7 +70,7 @@ struct BuildStep {
 struct StepCall {
     /// Without a directory.
     std::string name;
-    /// The program's path, or empty if the tree has none.
+    /// The program's path, or empty if the tree has none there and no unknown may have put one.
     std::string program;
     Strings arguments;
     Environment environment;
@@ -87,7 +87,7 @@ struct StepCall {
 };
 
 /// Each gives nothing for a program that is not its own.
-std::optional<CallOutcome> answer_question(const BuildStep& step, const StepCall& call);
+std::optional<CallOutcome> answer_question(BuildStep& step, const StepCall& call);
 bool run_text_program(BuildStep& step, const StepCall& call);
 bool run_file_program(BuildStep& step, const StepCall& call);
 bool run_make(BuildStep& step, const StepCall& call);

@@ -96,7 +96,8 @@ WheelPlatform PythonSite::platform() const {
 
 Strings PythonSite::records() const {
     Strings directories{site_};
-    if (!stands_alone_) append(directories, python_.search_path);
+    // With --prefix, pip still counts what its own Python has.
+    if (!stands_alone_ || (call_.name == "pip" && prefix_ != site_)) append(directories, python_.search_path);
     Strings found;
     for (const std::string& directory : directories) append(found, step_.files.tree.glob(directory + "/*.*-info"));
     return found;
@@ -227,7 +228,9 @@ void PythonSite::note_build(const PackageFile& wheel, const std::string& source_
     };
     const auto [name, version] = identity_of(*wheel.facts);
     const std::string title = source_folder.empty() ? name + (version == "0" ? "" : " " + version) : source_folder;
-    if (has_mark(wheel_marks::needs_more)) {
+    // Of a project in the image, the dependencies that a URL names have been followed too.
+    if (has_mark(wheel_marks::needs_more) &&
+        (source_folder.empty() || !PythonProject(step_.project_at(source_folder)).is_static())) {
         step_.note(fmt::format("what {} depends on, which its build works out", title), Unknown::Effect::adds,
                    {site_, bin_});
     }

@@ -20,6 +20,7 @@ public:
     bool is_virtual() const;
 
     const Python& python() const { return python_; }
+    const std::string& folder() const { return site_; }
     WheelPlatform platform() const;
     /// Those that the interpreter sees.
     std::map<std::string, InstalledWheel> installed() const;

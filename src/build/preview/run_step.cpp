@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "registry/connection.hpp"
+#include "shell/invocation.hpp"
 #include "shell/marks.hpp"
 #include "shell/shell.hpp"
 #include "support/interrupt.hpp"
@@ -93,8 +94,9 @@ class StepShell : public ShellContext {
 public:
     explicit StepShell(BuildStep& step) : ShellContext(step.files.tree), step_(step) { steering = {"PATH"}; }
 
-    void follow(const std::string& script, Process process, const std::string& shell) {
-        const ExitStatus status = run_script(script, std::move(process), {.is_dash = is_dash(shell)}).status;
+    void follow(const std::string& script, const Process& process, const Strings& shell) {
+        const ShellSettings settings{.is_dash = is_dash(tree.which(shell.front(), {"/bin", "/usr/bin"}))};
+        const ExitStatus status = run_script(script, process, parse_shell_call(shell), settings).status;
         if (!status.is_expected && status.code.value_or(0) != 0) {
             if (!failure_.empty()) throw Error(failure_);
             step_.note("the rest of the step, which seems to fail");
@@ -186,7 +188,9 @@ public:
         if (command.front() == "source" && shell.is_dash()) return false;
         if (command.size() < 2 || !is_one_of(command.front(), {".", "source"})) return false;
         const std::string path = absolute_path(shell.state(), command[1]);
-        if (const std::optional<std::string> text = step_.files.read(path)) {
+        if (tree.is_file(path) && matches_any({"*bashrc", "*profile"}, base_name(path))) {
+            source_profile(shell, path);
+        } else if (const std::optional<std::string> text = step_.files.read(path)) {
             shell.source(parse_step(*text), words_after(command, 2));
         } else if (base_name(path) == "activate" && tree.exists(dir_name(dir_name(path)) + "/pyvenv.cfg")) {
             shell.assign("VIRTUAL_ENV", dir_name(dir_name(path)), true);
@@ -260,18 +264,19 @@ private:
     std::optional<CallOutcome> run_script_file(const std::string& text, const StepCall& call, const Process& process) {
         const Strings line = words(text.starts_with("#!") ? before(text, "\n") : "", " \t/");
         if (std::ranges::none_of(line, is_shell_name)) return std::nullopt;
-        return run_script(text, process, {call.program, call.arguments, "", contains(line, "sh") && is_dash("/bin/sh")},
-                          matches("-*e*", line.back()));
+        return run_script(text, process, parse_shell_call({"sh", line.back()}),
+                          {call.program, call.arguments, "", contains(line, "sh") && is_dash("/bin/sh")});
     }
 
     /// `conda activate NAME`, `source activate NAME`, and the script that defines the former.
     bool emulate_activation(Shell& shell, const Strings& command) {
-        if (command.size() < 2 || !is_known(join(command, ""))) return false;
+        if (command.size() < 2 || has(join(command, ""), unknown_text)) return false;
         const bool is_sourced = command[0] == "." || (command[0] == "source" && !shell.is_dash());
         StepCall call = known_call({{is_sourced ? "conda" : command[0]}, shell.state()});
         if (is_sourced) {
-            const std::string file = has(command[1], "/") ? absolute_path(shell.state(), command[1])
-                                                          : search_path(command[1], shell.state(), false);
+            const std::string file =
+                tree.real_path(has(command[1], "/") ? absolute_path(shell.state(), command[1])
+                                                    : search_path(command[1], shell.state(), false));
             const bool is_hook =
                 matches("*/etc/profile.d/*.sh", file) && matches_any({"conda.sh", "*mamba.sh"}, base_name(file));
             const std::string root = is_hook ? std::string(before(file, "/etc/profile.d/")) : dir_name(dir_name(file));
@@ -281,20 +286,35 @@ private:
         } else if (!is_one_of(command[0], {"conda", "mamba", "micromamba"}) || command[1] != "activate") {
             return false;
         }
-        const std::string prefix = conda_prefix_for(step_, call, command.size() > 2 ? command.back() : "");
-        if (prefix.empty()) return false;
+        const std::string prefix =
+            recall_paths(conda_prefix_for(step_, call, command.size() > 2 ? command.back() : ""), "/");
+        if (prefix.empty() || !is_known(prefix)) return false;
         activate(shell.state().variables, tree, prefix);
         return true;
     }
 
-    CallOutcome run_script(const std::string& script, Process process, ShellSettings settings,
-                           bool stops_early = false) {
+    CallOutcome run_script(const std::string& script, const Process& process, const ShellCall& given,
+                           const ShellSettings& settings) {
         const ShellDepth level(*this);
-        Shell shell(*this, std::move(process), std::move(settings));
-        if (stops_early) shell.set_options({"-e"});
+        Shell shell(*this, process, settings);
+        const bool is_interactive = has(given.flags, "i");
+        if (is_interactive) shell.assign("PS1", "$ ");
+        for (const std::string& file : startup_files(tree, process, given, !settings.is_dash, is_interactive)) {
+            source_profile(shell, file);
+        }
+        if (has(given.flags, "e") || contains(given.options, "errexit")) shell.set_options({"-e"});
         spend(script.size());
         shell.run(parse_step(script));
         return shell.finish();
+    }
+
+    /// A profile sets variables. The programs that it asks install nothing, and their failures stop no step.
+    void source_profile(Shell& shell, const std::string& path) {
+        const Unknowns of_steps = step_.unknowns;
+        const Unknowns of_shell = unknowns;
+        const std::string failure = failure_;
+        shell.source(parse_shell(step_.files.script_at(path)), {});
+        std::tie(step_.unknowns, unknowns, failure_) = std::tie(of_steps, of_shell, failure);
     }
 
     StepCall known_call(const ProgramCall& raw) {
@@ -305,7 +325,8 @@ private:
                       {},
                       without_guess(raw.process.directory),
                       raw.process.user};
-        if (!tree.exists(call.program)) call.program.clear();
+        if (!tree.exists(call.program) && (call.program.empty() || !step_.may_supply(call.program)))
+            call.program.clear();
         for (std::string& word : call.arguments) word = without_guess(word);
         for (const auto& [name, variable] : raw.process.variables) {
             if (!variable.items.empty()) call.environment.set(name, without_guess(variable.items.front()));
@@ -320,22 +341,18 @@ private:
             const bool is_script = tree.text(call.program).starts_with("#!");
             return run_script_file(is_script ? step_.files.read(call.program).value_or("") : "", call, process);
         }
-        std::size_t at = 0;
-        std::string flags;
-        for (; at < call.arguments.size() && call.arguments[at].starts_with('-'); ++at) {
-            if (!call.arguments[at].starts_with("--")) flags += call.arguments[at];
-            if (call.arguments[at].ends_with('o')) ++at;
-        }
+        Strings command = call.arguments;
+        command.insert(command.begin(), call.name);
+        const ShellCall given = parse_shell_call(command);
+        const bool has_text = has(given.flags, "c");
+        const bool has_operand = !given.operands.empty() && !has(given.flags, "s");
         std::optional<std::string> text = call.input;
-        if (at < call.arguments.size() && !has(flags, "s")) {
-            text = has(flags, "c") ? call.arguments[at] : step_.files.read(call.path(call.arguments[at]));
-        }
+        if (has_operand) text = has_text ? given.operands.front() : step_.files.read(call.path(given.operands.front()));
         if (!text) return std::nullopt;
-        const std::string name = at < call.arguments.size() && !has(flags, "c") ? call.arguments[at] : call.name;
-        return run_script(
-            *text, process,
-            {name, words_after(call.arguments, at + (has(flags, "c") ? 2 : 1)), "", is_dash(call.program)},
-            has(flags, "e"));
+        const std::size_t own_words = (has_operand ? 1 : 0) + (has_text ? 1 : 0);
+        return run_script(*text, process, given,
+                          {has_operand && !has_text ? given.operands.front() : call.name,
+                           words_after(given.operands, own_words), "", is_dash(call.program)});
     }
 
     BuildStep& step_;
@@ -347,9 +364,9 @@ private:
 
 }  // namespace
 
-void follow_run(BuildStep& step, const std::string& script, Process process, const std::string& shell) {
+void follow_run(BuildStep& step, const std::string& script, const Process& process, const Strings& shell) {
     try {
-        StepShell(step).follow(script, std::move(process), shell);
+        StepShell(step).follow(script, process, shell);
     } catch (const PastLimit& limit) {
         step.note(std::string("the rest of the step: ") + limit.what());
     }

@@ -4,8 +4,7 @@
 
 namespace imgcheck {
 
-/// Follows the script of a RUN step, and changes the files as its programs would. Fails if the step would, for a cause
-/// that a model names.
-void follow_run(BuildStep& step, const std::string& script, Process process, const std::string& shell);
+/// `shell` is the command line of the shell that runs it, and is not empty.
+void follow_run(BuildStep& step, const std::string& script, const Process& process, const Strings& shell);
 
 }  // namespace imgcheck

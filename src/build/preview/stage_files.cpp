@@ -69,13 +69,22 @@ void StageFiles::write(const std::string& path, const std::string& text, Access 
               .body = with_origin(keep_->body_of(path, text, text.size()), {.text = text})});
 }
 
-void StageFiles::write_kept(const std::string& path, std::string kept_text) {
+void StageFiles::append(const std::string& path, const std::string& text, Access access) {
+    if (const std::optional<std::string> old = tree.is_file(path) ? read(path) : "")
+        return write(path, *old + text, access);
+    write_kept(path, std::string(tree.text(path)) + keep_->reduce(path, text),
+               {.script = script_at(path) + "\n" + text});
+}
+
+void StageFiles::write_kept(const std::string& path, std::string kept_text, FileOrigin origin) {
     const Lookup old = tree.find(path);
     const std::uint64_t size = kept_text.size();
-    tree.put(old ? old.real_path : path, {.kind = EntryKind::file,
-                                          .access = old ? old.node->access : Access{0644},
-                                          .size = size,
-                                          .body = std::make_shared<FileBody>(FileBody{.text = std::move(kept_text)})});
+    tree.put(
+        old ? old.real_path : path,
+        {.kind = EntryKind::file,
+         .access = old ? old.node->access : Access{0644},
+         .size = size,
+         .body = with_origin(std::make_shared<FileBody>(FileBody{.text = std::move(kept_text)}), std::move(origin))});
 }
 
 void StageFiles::list(const Node& node, const std::string& path, std::vector<LayerEntry>& entries) {
@@ -103,6 +112,11 @@ std::optional<std::string> StageFiles::read(const std::string& path) const {
     } catch (const Error&) {
         return std::nullopt;  // it is not text
     }
+}
+
+std::string StageFiles::script_at(const std::string& path) const {
+    const FileOrigin* origin = origin_of(path);
+    return origin && !origin->script.empty() ? origin->script : read(path).value_or(std::string(tree.text(path)));
 }
 
 LayerFacts StageFiles::changes_since(const FileTree& earlier) const {

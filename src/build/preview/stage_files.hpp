@@ -12,6 +12,8 @@ struct FileOrigin {
     std::string host_path;
     /// Its content, if a step wrote it.
     std::optional<std::string> text;
+    /// If a step added to a file of which only the kept form is known: that form, and then what was added.
+    std::string script;
     /// For a wheel that a step downloaded, that wheel. For the METADATA of an installed one, its files.
     PackageFile package;
     Strings installed_paths;
@@ -32,8 +34,9 @@ public:
     void link(const std::string& path, const std::string& target);
     /// Writes through a link, and keeps the mode of a file that exists.
     void write(const std::string& path, const std::string& text, Access access = {0644});
+    void append(const std::string& path, const std::string& text, Access access = {0644});
     /// For a file whose reduced form is all that there is.
-    void write_kept(const std::string& path, std::string kept_text);
+    void write_kept(const std::string& path, std::string kept_text, FileOrigin origin = {});
     /// `node` and all beneath it, as entries at `path`.
     static void list(const Node& node, const std::string& path, std::vector<LayerEntry>& entries);
 
@@ -42,6 +45,9 @@ public:
     const FileOrigin* origin_of(const std::string& path) const;
     /// The whole text of a file, if that is known.
     std::optional<std::string> read(const std::string& path) const;
+
+    /// As much of a script's text as is known. It may have the shell's marks.
+    std::string script_at(const std::string& path) const;
 
     /// The layer that turns `earlier` into this tree.
     LayerFacts changes_since(const FileTree& earlier) const;
