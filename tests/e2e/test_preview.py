@@ -384,3 +384,10 @@ def test_a_preview_is_judged_as_it_is_deployed(index):
     write({"compose.yaml": "services:\n  app:\n    build: .\n    command: python -c 'import absent'\n"})
     assert verdicts(preview(VENV + starts("os"))) == []
     assert ("error", "missing-module") in verdicts(preview(VENV + starts("os"), "--deployment", "compose.yaml"))
+
+
+def test_a_preview_judges_only_the_services_of_the_profile(index):
+    service = "  {0}:\n    build: .\n    gpus: all\n    profiles: [{0}]\n    command: python -c 'import {1}'\n"
+    write({"compose.yaml": "services:\n" + service.format("debug", "absent") + service.format("serve", "os")})
+    for profile, found in (("serve", []), ("debug", [("error", "missing-module")])):
+        assert verdicts(preview(VENV + starts("os"), "--deployment", "compose.yaml", "--profile", profile)) == found

@@ -79,9 +79,10 @@ int fix_packages(const Arguments& arguments, ScanSetup& setup) {
     path = dockerfile_in(arguments.text("context", "."), path);
     const std::string source = setup.options.dockerfile.text = read_file(path);
     add_surroundings(arguments, setup.options);
-    const DeployedContainers containers = arguments.has("deployment")
-                                              ? containers_for(path, read_deployment(arguments.all("deployment")))
-                                              : DeployedContainers();
+    const DeployedContainers containers =
+        arguments.has("deployment")
+            ? containers_for(path, read_deployment(arguments.all("deployment"), arguments.list("profile")))
+            : DeployedContainers();
     if (containers.size() > 1) {
         fail("a repair is proved for one container, and the deployment has {} of this image", containers.size());
     }

@@ -20,7 +20,8 @@ std::vector<ImageReport> image_reports(const Arguments& arguments, ScanOptions s
     add_surroundings(arguments, scan);
     DeployedContainers containers;
     if (arguments.has("deployment")) {
-        containers = containers_for(scan.dockerfile.path, read_deployment(arguments.all("deployment")));
+        containers = containers_for(scan.dockerfile.path,
+                                    read_deployment(arguments.all("deployment"), arguments.list("profile")));
     }
     Image built = preview_build(scan, preview_from(arguments, context)).image;
     if (containers.empty()) return {report_on_assembled(std::move(built), scan)};

@@ -61,7 +61,7 @@ using DeployedContainers = std::vector<DeployedContainer>;
 /// `-` is standard input. Manifests share their ConfigMaps, and a later compose file overrides an earlier one. Fails
 /// with the line if a file is neither. With no `profiles`, and no COMPOSE_PROFILES, the services of every profile
 /// count.
-DeployedContainers read_deployment(const Strings& paths, const Strings& profiles = {});
+DeployedContainers read_deployment(const Strings& paths, const Strings& profiles);
 
 /// The containers that an image stands for: those of its repository, or else those that have a GPU container's image.
 DeployedContainers containers_for(const std::string& target, const DeployedContainers& all);
