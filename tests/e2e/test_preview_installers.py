@@ -101,6 +101,25 @@ def test_poetry_takes_the_lock_and_leaves_out_the_groups_that_it_is_told_to(inde
     assert "poetry.lock is older than pyproject.toml" in preview(dockerfile, status=2)
 
 
+@pytest.mark.parametrize(("flags", "release"), [("", "2"), ("-E old", "1"), ("-E late", "1")])
+def test_poetry_takes_one_of_the_releases_that_its_lock_holds(index, flags, release):
+    lock = ""
+    for name, version, more in [
+        ("fast", "1", ""),
+        ("fast", "2", ""),
+        ("fast", "3", "markers = \"python_version < '3'\"\n"),
+        ("user", "1", '[package.dependencies]\nfast = "*"\n'),
+        ("capper", "1", '[package.dependencies]\nfast = "<2"\n'),
+    ]:
+        index.wheel(name, version)
+        lock += f'[[package]]\nname = "{name}"\nversion = "{version}"\n{more}'
+    project = '[project]\nname = "app"\nversion = "1"\ndependencies = ["user"]\n'
+    extras = '[project.optional-dependencies]\nold = ["fast==1"]\nlate = ["capper"]\n'
+    write({"pyproject.toml": project + extras, "poetry.lock": lock})
+    steps = f"ENV POETRY_VIRTUALENVS_CREATE=false\nCOPY . .\nRUN poetry install --no-root {flags}"
+    assert versions(preview(with_programs("poetry") + steps + starts("fast")))["fast"] == release
+
+
 def test_git_gives_the_revision_that_is_named(index, files_url):
     native(index)
     git = ["git", "-C", "served/app", "-c", "user.name=test", "-c", "user.email=test@localhost"]

@@ -170,14 +170,20 @@ private:
 };
 
 /// A lock may hold several releases of one project, each for another platform or source.
-const Json* poetry_package_for(const Json& lock, const Requirement& wanted) {
+/// A lock may hold several releases, for other Pythons, extras or sources. Later ones are newer.
+const Json* poetry_package_for(const Json& lock, const Requirement& wanted, const WheelPlatform& platform) {
     const Json* found = nullptr;
+    std::pair<bool, bool> best;
     for (const Json& package : lock["package"].items()) {
         if (project_name(package["name"].text()) != wanted.name ||
             !specifier_accepts(wanted.specifier, package["version"].text())) {
             continue;
         }
-        if (!found || lowercase(package["source"]["reference"].text()) == lowercase(wanted.index)) found = &package;
+        const Json& stated = package["markers"];
+        const std::string& marker = (stated.is_object() ? stated["main"] : stated).text();
+        const std::pair rank(lowercase(package["source"]["reference"].text()) == lowercase(wanted.index),
+                             has(marker, "extra") || platform.holds(marker));
+        if (!found || rank >= best) std::tie(found, best) = std::pair(&package, rank);
     }
     return found;
 }
@@ -199,32 +205,25 @@ Requirement poetry_pin(const Json& package) {
     return pin;
 }
 
-}  // namespace
-
-Locked read_uv_lock(const Json& lock, const WheelPlatform& platform, const LockSelection& selection) {
-    if (lock["version"].text() != "1") give_up("imgcheck reads version 1 of uv.lock, and this is another");
-    check_python(lock, platform);
-    return UvLockWalk(lock, platform, selection).read();
-}
-
-std::string unlocked_dependency(const Json& lock, const Requirements& stated, const WheelPlatform& platform) {
-    const Requirement* lacking = find_first(stated, [&](const Requirement& one) {
-        return platform.holds(one.marker) && std::ranges::none_of(lock["package"].items(), [&](const Json& package) {
-                   const std::string& version = package["version"].text();
-                   return project_name(package["name"].text()) == one.name &&
-                          (version.empty() || specifier_accepts(one.specifier, version));
-               });
-    });
-    return lacking ? lacking->text() : "";
-}
-
-Requirements read_poetry_lock(const Json& lock, Requirements wanted, const WheelPlatform& platform) {
+/// Nothing if a release was taken that a later requirement rules out. That requirement is then among `bounds`.
+std::optional<Requirements> walk_poetry_lock(const Json& lock, Requirements wanted, const WheelPlatform& platform,
+                                             std::map<std::string, std::string>& bounds) {
+    std::map<std::string, const Json*> chosen;
     Requirements pinned;
     std::set<std::pair<const Json*, std::string>> seen;
     for (std::size_t next = 0; next < wanted.size(); ++next) {
         const Requirement one = wanted[next];
-        const Json* package = platform.holds(one.marker) ? poetry_package_for(lock, one) : nullptr;
+        if (!platform.holds(one.marker)) continue;
+        Requirement bounded = one;
+        bounded.specifier = trim(one.specifier + bounds[one.name], ",");
+        const Json*& package = chosen[one.name];
+        if (!package) package = poetry_package_for(lock, bounded, platform);
         if (!package) continue;
+        if (!specifier_accepts(one.specifier, (*package)["version"].text()) &&
+            poetry_package_for(lock, bounded, platform)) {
+            bounds[one.name] += "," + one.specifier;
+            return std::nullopt;
+        }
         if (seen.emplace(package, "").second) {
             pinned.push_back(poetry_pin(*package));
             append(wanted, poetry_requirements((*package)["dependencies"]));
@@ -245,6 +244,32 @@ Requirements read_poetry_lock(const Json& lock, Requirements wanted, const Wheel
         }
     }
     return pinned;
+}
+
+}  // namespace
+
+Locked read_uv_lock(const Json& lock, const WheelPlatform& platform, const LockSelection& selection) {
+    if (lock["version"].text() != "1") give_up("imgcheck reads version 1 of uv.lock, and this is another");
+    check_python(lock, platform);
+    return UvLockWalk(lock, platform, selection).read();
+}
+
+std::string unlocked_dependency(const Json& lock, const Requirements& stated, const WheelPlatform& platform) {
+    const Requirement* lacking = find_first(stated, [&](const Requirement& one) {
+        return platform.holds(one.marker) && std::ranges::none_of(lock["package"].items(), [&](const Json& package) {
+                   const std::string& version = package["version"].text();
+                   return project_name(package["name"].text()) == one.name &&
+                          (version.empty() || specifier_accepts(one.specifier, version));
+               });
+    });
+    return lacking ? lacking->text() : "";
+}
+
+Requirements read_poetry_lock(const Json& lock, const Requirements& wanted, const WheelPlatform& platform) {
+    std::map<std::string, std::string> bounds;
+    for (;;) {
+        if (std::optional<Requirements> pinned = walk_poetry_lock(lock, wanted, platform, bounds)) return *pinned;
+    }
 }
 
 Locked read_pylock(const Json& lock, const WheelPlatform& platform, const LockSelection& selection) {

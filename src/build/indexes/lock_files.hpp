@@ -35,7 +35,7 @@ struct Locked {
 Locked read_uv_lock(const Json& lock, const WheelPlatform& platform, const LockSelection& selection);
 Locked read_pylock(const Json& lock, const WheelPlatform& platform, const LockSelection& selection);
 /// The pins that poetry.lock has for these requirements and for all that they need.
-Requirements read_poetry_lock(const Json& lock, Requirements wanted, const WheelPlatform& platform);
+Requirements read_poetry_lock(const Json& lock, const Requirements& wanted, const WheelPlatform& platform);
 
 /// The first of a project's requirements that no package of its uv.lock or poetry.lock meets, or nothing.
 std::string unlocked_dependency(const Json& lock, const Requirements& stated, const WheelPlatform& platform);
