@@ -212,3 +212,22 @@ def test_a_project_that_depends_on_a_url_leaves_no_doubt(index):
     write({"src/setup.py": setup_script("app", f"install_requires=['fast @ {url}']"), "src/app.py": "import fast\n"})
     report = preview(VENV + "COPY src /src\nRUN pip install /src" + starts("app"))
     assert (verdicts(report), report["skipped"]) == (MISSING, [])
+
+
+def test_a_source_archive_that_a_step_builds_is_installed(index):
+    native(index)
+    write(PROJECT)
+    steps = "COPY src /src\nRUN cd /src && python setup.py sdist && pip install dist/*.tar.gz"
+    assert verdicts(preview(VENV + steps + starts("app"))) == MISSING
+
+
+@pytest.mark.parametrize(("flag", "severity"), [("", "warning"), ("--no-deps", "error")])
+def test_what_a_source_package_needs_is_in_doubt_only_if_it_would_be_installed(index, flag, severity):
+    index.source("app", "1", {"setup.py": setup_script("app", "install_requires=needs()"), "app.py": "import more"})
+    assert verdicts(preview(VENV + f"RUN pip install {flag} app" + starts("app"))) == [(severity, "missing-module")]
+
+
+def test_the_folders_above_a_cache_mount_go_with_it():
+    steps = "FROM base\nRUN useradd -m app\nUSER app\nRUN --mount=type=cache,target=/home/app/.cache/uv true\n"
+    assert verdicts(preview(steps + "RUN mkdir -p ~/.cache/models\n")) == []
+    assert "may not make" in preview(steps + "RUN mkdir -p /home/other\n", status=2)

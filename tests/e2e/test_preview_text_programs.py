@@ -45,6 +45,8 @@ TEXT = 'torch==2.1.0\nTorchVision>=0.16\n\n# a/b note\n"gsplat== 1.4.0", aab\nnu
         "find . -name 'f*' -type f",
         "find . -name f -exec sed -i s/torch/jax/ {} + ; cat f",
         "echo f | xargs sed -i 1d; cat f",
+        "echo f f f | xargs -n 2 sed -n 1p",
+        "echo f | xargs -I{} cp {} {}.bak; cat f.bak",
     ],
 )
 def test_a_program_prints_what_the_real_one_prints(command):

@@ -35,11 +35,15 @@ struct PackageFile {
     SharedFacts facts;
     /// As ISO 8601 has it, if the index says.
     std::string uploaded;
+    /// A step left it in the image, so its location is no path of this machine.
+    bool is_in_image = false;
 
     /// Takes the name and the version from the end of a wheel's or source archive's URL or path.
     static PackageFile at(const std::string& location);
 
     bool is_wheel() const { return file_name.ends_with(".whl"); }
+    /// Whether uv can read what it needs without running any code.
+    bool is_for_uv() const { return is_wheel() && !is_in_image; }
     bool is_remote() const { return has(location, "://"); }
 };
 

@@ -41,7 +41,7 @@ Environment environment_for_uv(const WheelRequest& request, const std::string& s
     }
     Strings links = request.link_pages;
     for (const PackageFile& file : request.local_files) {
-        if (!file.is_remote()) add_unique(links, canonical_path(dir_name(file.location)));
+        if (!file.is_remote() && !file.is_in_image) add_unique(links, canonical_path(dir_name(file.location)));
     }
     if (!links.empty()) environment.set("UV_FIND_LINKS", join(links, ","));
     if (!scratch.empty()) environment.set("TMPDIR", scratch);
@@ -53,8 +53,9 @@ Requirements with_wheels(const WheelRequest& request, Fetcher& fetcher) {
     std::vector<std::uint8_t> is_source(request.requirements.size());
     parallel_for(is_source.size(), parallel_downloads, [&](std::size_t i) {
         const Requirement& one = request.requirements[i];
-        is_source[i] = request.platform.holds(one.marker) && !request.installed.contains(one.name) &&
-                       !find_file(one, request, fetcher).is_wheel();
+        is_source[i] = request.platform.holds(one.marker) &&
+                       (!request.installed.contains(one.name) || !one.location.empty()) &&
+                       !find_file(one, request, fetcher).is_for_uv();
     });
     Requirements kept;
     for (std::size_t i = 0; i < is_source.size(); ++i) {

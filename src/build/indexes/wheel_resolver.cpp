@@ -234,7 +234,7 @@ private:
             if (!applies("") && std::ranges::none_of(*project.extras, applies)) continue;
             if (dependency.name != wanted.name) project.dependencies.insert(dependency.name);
             if (is_guess) needed_by_guesses_.insert(dependency.name);
-            if (!project.is_installed && !project.file.is_wheel()) note_need_of_source(dependency);
+            if (!project.is_installed && !project.file.is_for_uv()) note_need_of_source(dependency);
             next.push_back({std::move(dependency), wanted.name + " " + project.file.version});
         }
     }

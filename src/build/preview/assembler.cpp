@@ -237,6 +237,11 @@ void Assembler::run(const Place& place) {
         std::vector<LayerEntry> entries;
         if (const Node* hidden = made.tree.entry(path)) StageFiles::list(*hidden, path, entries);
         place.step.files.add(std::move(entries));
+        // So are the folders that were made only to hold it.
+        for (std::string above = dir_name(path); !made.tree.entry(above); above = dir_name(above)) {
+            const Node* node = place.step.files.tree.entry(above);
+            if (node && node->children.empty()) place.step.files.remove({above});
+        }
     }
 }
 

@@ -165,7 +165,7 @@ std::string Assembler::mount(const Place& place, const std::string& description,
     target = absolute_path(process, target);
     place.step.files.remove({target});
     if (fields["type"] != "bind") {
-        place.step.files.make_directory(target, {0777});
+        place.step.files.make_directory(target, {0777, process.user.user, process.user.groups.front()});
         return target;
     }
     // An image is mounted for a tool, such as uv or imgcheck, and is not worth reading.

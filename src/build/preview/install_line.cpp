@@ -250,13 +250,16 @@ void InstallLine::add_requirement(const std::string& text, const std::string& di
 void InstallLine::add(Requirement wanted, const std::string& directory, bool is_editable) {
     if (!request_.platform.holds(wanted.marker)) return;
     if (wanted.location.starts_with("file:")) wanted.location = replace_all(after(wanted.location, ":"), "///", "/");
+    bool is_read = false;
     if (!wanted.location.empty() && !has(wanted.location, "://")) {
         const std::string path = fold_path(join_path(directory, wanted.location));
         if (step_.files.tree.is_directory(path)) return add_project(wanted, path, is_editable);
         if (!step_.files.tree.exists(path) && step_.may_supply(path)) return locked_.push_back({.file_name = path});
-        wanted.location = request_.local_files.emplace_back(step_.package_at(path)).location;
+        const PackageFile& file = request_.local_files.emplace_back(step_.package_at(path));
+        wanted.location = file.location;
+        is_read = file.is_in_image;
     }
-    if (!wanted.location.empty() && !PackageFile::at(wanted.location).is_wheel()) read_source(wanted);
+    if (!wanted.location.empty() && !is_read && !PackageFile::at(wanted.location).is_wheel()) read_source(wanted);
     if (wanted.name.empty()) wanted.name = PackageFile::at(wanted.location).name;
     if (wanted.name.empty()) wanted.name = project_name(before(after(wanted.location, "#egg="), "&"));
     if (wanted.name.empty()) return locked_.push_back({.file_name = repository_name(wanted.location)});
@@ -361,6 +364,7 @@ void InstallLine::add_lines(std::string_view text, const std::string& directory,
 }
 
 void InstallLine::add_locked(Locked locked, const std::string& directory) {
+    has_lock_ = has_lock_ || !locked.files.empty();
     for (PackageFile& file : locked.files) {
         if (!file.location.empty() && !file.is_remote()) {
             file.location = step_.package_at(fold_path(join_path(directory, file.location))).location;
@@ -436,8 +440,11 @@ void InstallLine::install(bool is_exact) {
     for (const auto& [name, wheel] : is_exact ? site_.installed() : std::map<std::string, InstalledWheel>()) {
         if (name != "pip") site_.uninstall(name);
     }
-    site_.install(files);
-    for (const LockedProject& project : projects_) site_.install_project(project.directory, project.is_editable);
+    // A lock lists the dependencies of its source packages too.
+    const bool takes_dependencies = request_.follows_dependencies && !has_lock_;
+    site_.install(files, takes_dependencies);
+    for (const LockedProject& project : projects_)
+        site_.install_project(project.directory, project.is_editable, takes_dependencies);
 }
 
 }  // namespace imgcheck

@@ -59,6 +59,7 @@ private:
     bool may_break_system_ = false;
     bool uses_index_ = true;
     bool ignores_installed_ = false;
+    bool has_lock_ = false;
     PackageFiles locked_;
     std::vector<LockedProject> projects_;
     Strings read_files_;

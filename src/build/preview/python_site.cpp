@@ -207,12 +207,12 @@ void PythonSite::unpack(const PackageFile& wheel) {
     step_.size += wheel.size;
 }
 
-void PythonSite::install(const PackageFiles& files) {
+void PythonSite::install(const PackageFiles& files, bool takes_dependencies) {
     Strings sources;
     for (const PackageFile& file : files) {
         if (!file.name.empty()) uninstall(file.name);
         if (file.facts) unpack(file);
-        if (file.facts) note_build(file);
+        if (file.facts) note_build(file, takes_dependencies);
         if (!file.facts)
             sources.emplace_back(trim(file.name.empty() ? file.file_name : file.name + " " + file.version));
     }
@@ -221,16 +221,14 @@ void PythonSite::install(const PackageFiles& files) {
                {site_, bin_});
 }
 
-void PythonSite::note_build(const PackageFile& wheel, const std::string& source_folder) {
+void PythonSite::note_build(const PackageFile& wheel, bool may_need_more, const std::string& source_folder) {
     const auto has_mark = [&](const char* mark) {
         return std::ranges::any_of(wheel.facts->entries,
                                    [&](const LayerEntry& one) { return base_name(one.path) == mark; });
     };
     const auto [name, version] = identity_of(*wheel.facts);
     const std::string title = source_folder.empty() ? name + (version == "0" ? "" : " " + version) : source_folder;
-    // Of a project in the image, the dependencies that a URL names have been followed too.
-    if (has_mark(wheel_marks::needs_more) &&
-        (source_folder.empty() || !PythonProject(step_.project_at(source_folder)).is_static())) {
+    if (may_need_more && has_mark(wheel_marks::needs_more)) {
         step_.note(fmt::format("what {} depends on, which its build works out", title), Unknown::Effect::adds,
                    {site_, bin_});
     }
@@ -245,12 +243,13 @@ void PythonSite::note_build(const PackageFile& wheel, const std::string& source_
         .spared_libraries = libraries_spared_by({name});
 }
 
-void PythonSite::install_project(const std::string& directory, bool is_editable) {
+void PythonSite::install_project(const std::string& directory, bool is_editable, bool takes_dependencies) {
     const PackageFile wheel{.facts = std::make_shared<LayerFacts>(
                                 wheel_of_project(step_.project_at(directory), step_.files.keep(), is_editable))};
     uninstall(identity_of(*wheel.facts).first);
     unpack(wheel);
-    note_build(wheel, directory);
+    // Here the dependencies that a URL names have been followed too.
+    note_build(wheel, takes_dependencies && !PythonProject(step_.project_at(directory)).is_static(), directory);
 }
 
 void PythonSite::seed(bool with_setuptools) {

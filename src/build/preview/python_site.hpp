@@ -29,16 +29,16 @@ public:
     void refuse_if_managed() const;
 
     /// Each replaces any other version. What a compiler or a project's own code would decide becomes an unknown.
-    void install(const PackageFiles& files);
+    void install(const PackageFiles& files, bool takes_dependencies);
     /// The code of a project, without its dependencies.
-    void install_project(const std::string& directory, bool is_editable);
+    void install_project(const std::string& directory, bool is_editable, bool takes_dependencies);
     void uninstall(const std::string& name);
     /// What `python -m venv` and `ensurepip` add. The files of these wheels lie in the image unread.
     void seed(bool with_setuptools = true);
 
 private:
     void unpack(const PackageFile& wheel);
-    void note_build(const PackageFile& wheel, const std::string& source_folder = {});
+    void note_build(const PackageFile& wheel, bool may_need_more, const std::string& source_folder = {});
     /// `entries` have their final paths, and `scripts` is a kept entry_points.txt.
     void add_distribution(const std::string& record, std::vector<LayerEntry> entries, std::string_view scripts);
     LayerEntry text_entry(const std::string& path, const std::string& text, std::uint32_t mode = 0644) const;

@@ -62,7 +62,7 @@ public:
         if (name == "tr") return translate();
         if (name == "head" || name == "tail") return some_lines();
         if (name == "awk") return print_field();
-        if (name == "xargs" && call_.arguments.empty()) return join(plain_words(), " ") + "\n";
+        if (name == "xargs" && call_.arguments.empty()) return join(plain_words(input({})), " ") + "\n";
         if (name == "xargs") return run_with_words();
         return std::nullopt;
     }
@@ -205,23 +205,34 @@ private:
         return ended_lines(all);
     }
 
-    Strings plain_words() const {
-        const std::string text = input({});
+    Strings plain_words(const std::string& text, std::string_view separators = " \t\n") const {
         if (text.find_first_of("\"'\\") != std::string::npos) give_up_on_call();
-        return words(text, " \t\n");
+        return words(text, separators);
     }
 
     std::string run_with_words() {
-        Strings command = call_.arguments;
-        const auto is_plain_option = [](const std::string& word) {
-            return is_one_of(word, {"-0", "-r", "--no-run-if-empty", "-t"});
+        const auto options_among = [&](std::size_t count) {
+            const auto start = call_.arguments.begin();
+            return CommandWords({start, start + static_cast<std::ptrdiff_t>(count)}, "-n -P -I -a");
         };
-        command.erase(command.begin(), std::ranges::find_if_not(command, is_plain_option));
-        if (command.empty() || command.front().starts_with('-')) give_up_on_call();
-        const bool is_split = call_.input && !contains(call_.arguments, "-0");
-        const Strings more = is_split ? plain_words() : Strings{std::string(unknown_text)};
-        append(command, more);
-        if (!more.empty()) step_.result.commands = {command};
+        std::size_t count = 0;
+        while (count < call_.arguments.size() && options_among(count + 1).operands.empty()) ++count;
+        const CommandWords line = options_among(count);
+        const Strings command = words_after(call_.arguments, count);
+        if (command.empty() || !line.other_than("-n -P -I -a -0 -r --no-run-if-empty -t").empty()) give_up_on_call();
+        const bool is_read = (call_.input || line.has("-a")) && !line.has("-0");
+        const Strings more = is_read ? plain_words(input(line.all("-a")), line.has("-I") ? "\n" : " \t\n")
+                                     : Strings{std::string(unknown_text)};
+
+        const std::uint64_t at_once = line.has("-I") ? 1 : parse_number(line.last("-n")).value_or(more.size());
+        for (std::uint64_t done = 0; const std::string& word : more) {
+            if (done++ % std::max<std::uint64_t>(at_once, 1) == 0) step_.result.commands.push_back(command);
+            Strings& last = step_.result.commands.back();
+            if (!line.has("-I")) last.push_back(word);
+            for (std::string& part : last) {
+                if (line.has("-I")) part = replace_all(part, line.last("-I"), word);
+            }
+        }
         return "";
     }
 

@@ -10,6 +10,8 @@ namespace {
 struct WheelOrder {
     std::string project;
     std::string folder;
+    bool makes_wheel = true;
+    bool makes_source = true;
 };
 
 std::optional<WheelOrder> wheel_order_of(const StepCall& call) {
@@ -21,7 +23,7 @@ std::optional<WheelOrder> wheel_order_of(const StepCall& call) {
     std::string project;
     if (call.name.starts_with("python") && line.last("-m") == "build") {
         project = join(operands, "");
-    } else if (call.name.starts_with("python") && contains(operands, "bdist_wheel")) {
+    } else if (call.name.starts_with("python") && (contains(operands, "bdist_wheel") || contains(operands, "sdist"))) {
         project = dir_name(call.path(operands.front()));
     } else if (is_one_of(call.name, {"uv", "poetry"}) && !operands.empty() && operands.front() == "build") {
         project = join(words_after(operands, 1), "");
@@ -29,31 +31,46 @@ std::optional<WheelOrder> wheel_order_of(const StepCall& call) {
         return std::nullopt;
     }
     project = call.path(project);
-    return WheelOrder{project, folder.empty() ? join_path(project, "dist") : call.path(folder)};
+    const bool names_wheel =
+        line.has("-w --wheel") || line.last("-f --format") == "wheel" || contains(operands, "bdist_wheel");
+    const bool names_source =
+        line.has("-s --sdist") || line.last("-f --format") == "sdist" || contains(operands, "sdist");
+    return WheelOrder{project, folder.empty() ? join_path(project, "dist") : call.path(folder),
+                      names_wheel || !names_source, names_source || !names_wheel};
 }
+
+void save_file(BuildStep& step, PackageFile file, const std::string& folder) {
+    file.location = join_path(folder, file.file_name);
+    file.is_in_image = true;
+    step.files.tree.put(file.location, {.kind = EntryKind::file,
+                                        .access = {0644},
+                                        .size = file.size,
+                                        .body = step.files.with_origin(nullptr, {.package = file})});
+}
+
+void save_built(BuildStep& step, PackageFile file, const std::string& folder, std::string_view ending) {
+    std::tie(file.name, file.version) = identity_of(*file.facts);
+    const std::string stem = replace_all(file.name, "-", "_");
+    file.file_name = fmt::format("{}-{}{}", stem, file.version, ending);
+    // Its real name may have another version and other tags.
+    step.note("", Unknown::Effect::adds, {join_path(folder, replace_all(stem, "_", "?") + "-*")}).spared_libraries = {
+        "*"};
+    save_file(step, std::move(file), folder);
+}
+
+constexpr std::string_view pure_wheel_ending = "-py3-none-any.whl";
 
 }  // namespace
 
 void save_wheels(BuildStep& step, const PackageFiles& wheels, const std::string& folder) {
-    for (PackageFile wheel : wheels) {
+    for (const PackageFile& wheel : wheels) {
         if (!wheel.facts) {
             step.note(
                 fmt::format("what comes of building {} from source", wheel.name.empty() ? wheel.file_name : wheel.name),
                 Unknown::Effect::adds, {folder});
-            continue;
+        } else {
+            wheel.is_wheel() ? save_file(step, wheel, folder) : save_built(step, wheel, folder, pure_wheel_ending);
         }
-        if (!wheel.is_wheel()) {
-            std::tie(wheel.name, wheel.version) = identity_of(*wheel.facts);
-            const std::string stem = replace_all(wheel.name, "-", "_");
-            wheel.file_name = fmt::format("{}-{}-py3-none-any.whl", stem, wheel.version);
-            // Its real name may have another version and other tags, and a source archive may lie beside it.
-            step.note("", Unknown::Effect::adds, {join_path(folder, stem + "-*")}).spared_libraries = {"*"};
-        }
-        wheel.location = join_path(folder, wheel.file_name);
-        step.files.tree.put(wheel.location, {.kind = EntryKind::file,
-                                             .access = {0644},
-                                             .size = wheel.size,
-                                             .body = step.files.with_origin(nullptr, {.package = wheel})});
     }
 }
 
@@ -67,8 +84,9 @@ bool run_wheel_builder(BuildStep& step, const StepCall& call) {
                   {order->folder});
         return true;
     }
-    save_wheels(step, {{.facts = std::make_shared<LayerFacts>(wheel_of_project(project, step.files.keep()))}},
-                order->folder);
+    const PackageFile built{.facts = std::make_shared<LayerFacts>(wheel_of_project(project, step.files.keep()))};
+    if (order->makes_wheel) save_built(step, built, order->folder, pure_wheel_ending);
+    if (order->makes_source) save_built(step, built, order->folder, ".tar.gz");
     return true;
 }
 
