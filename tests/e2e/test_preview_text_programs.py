@@ -45,6 +45,7 @@ TEXT = 'torch==2.1.0\nTorchVision>=0.16\n\n# a/b note\n"gsplat== 1.4.0", aab\nnu
         "find . -name 'f*' -type f",
         "find . -name f -exec sed -i s/torch/jax/ {} + ; cat f",
         "echo f | xargs sed -i 1d; cat f",
+        "cp f g; find . -type f -print0 | xargs -0 sed -i 1d; cat f g",
         "echo f f f | xargs -n 2 sed -n 1p",
         "echo f | xargs -I{} cp {} {}.bak; cat f.bak",
     ],

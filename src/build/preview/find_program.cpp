@@ -70,7 +70,8 @@ private:
         if (word == "-prune") is_pruned_ = is_pruned_ || live;
         if (word == "-delete" && live) delete_entry(false);
         if (word == "-exec" || word == "-execdir") run_command(live);
-        if (!is_one_of(word, {"-prune", "-delete", "-exec", "-execdir", "-a", "-and", "-depth", "-print", "-xdev"})) {
+        if (!is_one_of(word, {"-prune", "-delete", "-exec", "-execdir", "-a", "-and", "-depth", "-print", "-print0",
+                              "-xdev"})) {
             give_up("what `find` does with {}", word);
         }
         return true;
@@ -143,8 +144,11 @@ bool run_find(BuildStep& step, const StepCall& call) {
         }
         step.files.remove(find.doomed);
         step.result.commands = find.commands;
-        // The order of several is the filesystem's, and where there is none a stand-in may lack it.
-        if (find.matched.size() == 1 && unsure.empty()) step.result.output = find.matched.front() + "\n";
+        // The order of several is the filesystem's. Where there is none, a stand-in may lack it.
+        const std::string end(1, contains(expression, "-print0") ? '\0' : '\n');
+        if (!find.matched.empty() && unsure.empty() && !contains(expression, "-prune")) {
+            step.result.output = std::string(find.matched.size() > 1 ? guess_mark : "") + join(find.matched, end) + end;
+        }
     } catch (const Unknowable& error) {
         if (contains(expression, "-delete")) step.note(error.what(), Unknown::Effect::none);
         unsure = starts;

@@ -331,7 +331,10 @@ private:
         for (const auto& [name, variable] : raw.process.variables) {
             if (!variable.items.empty()) call.environment.set(name, without_guess(variable.items.front()));
         }
-        if (raw.input && is_known(*raw.input)) call.input = raw.input;
+        // What xargs reads becomes words, and those are taken as they were guessed.
+        if (raw.input && (call.name == "xargs" ? is_spelled_out : is_known)(*raw.input)) {
+            call.input = without_guess(*raw.input);
+        }
         return call;
     }
 

@@ -220,9 +220,11 @@ private:
         const CommandWords line = options_among(count);
         const Strings command = words_after(call_.arguments, count);
         if (command.empty() || !line.other_than("-n -P -I -a -0 -r --no-run-if-empty -t").empty()) give_up_on_call();
-        const bool is_read = (call_.input || line.has("-a")) && !line.has("-0");
-        const Strings more = is_read ? plain_words(input(line.all("-a")), line.has("-I") ? "\n" : " \t\n")
-                                     : Strings{std::string(unknown_text)};
+        const bool is_read = call_.input || line.has("-a");
+        const std::string separators =
+            line.has("-0") ? std::string(1, '\0') : std::string(line.has("-I") ? "\n" : " \t\n");
+        const Strings more =
+            is_read ? plain_words(input(line.all("-a")), separators) : Strings{std::string(unknown_text)};
 
         const std::uint64_t at_once = line.has("-I") ? 1 : parse_number(line.last("-n")).value_or(more.size());
         for (std::uint64_t done = 0; const std::string& word : more) {
