@@ -193,6 +193,26 @@ def test_what_stops_the_build_gives_its_cause(index):
     assert "refused" in preview(VENV + "RUN pip install new || true", "--registry-timeout", "1", status=2)
 
 
+@pytest.mark.parametrize(
+    ("secret", "version"),
+    [
+        ("id=pin", "1"),
+        ("id=PIN", "2"),
+        ("id=PIN,src=pin", "1"),
+        ("id=pin,env=PIN", "2"),
+        ("id=pin,type=env,src=PIN", "2"),
+    ],
+)
+def test_a_secret_comes_from_where_buildkit_takes_it(index, monkeypatch, secret, version):
+    index.wheel("good", "1")
+    index.wheel("good", "2")
+    write({"pin": "good==1"})
+    monkeypatch.setenv("PIN", "good==2")
+    step = f"RUN --mount=type=secret,{secret.split(',')[0]},target=/pin pip install -r /pin"
+    report = preview(VENV + step + starts("good"), "--secret", secret)
+    assert [one["version"] for one in report["packages"] if one["name"] == "good"] == [version]
+
+
 def test_credentials_are_used_and_never_shown_or_stored(index):
     index.wheel("good", "1")
     index.login = "me:hunter22"

@@ -12,11 +12,14 @@ std::pair<std::string, std::string> secret_from(const std::string& description, 
         fields[std::string(before(field, "="))] = after(field, "=");
     }
     const std::string& id = fields["id"];
-    const std::string file = fields["src"] + fields["source"];
+    const std::string source = fields["src"] + fields["source"];
     if (id.empty()) fail("--secret takes id=NAME,src=FILE or id=NAME,env=VARIABLE");
-    const std::string variable = fields["env"].empty() ? id : fields["env"];
-    if (file.empty() && !own.is_set(variable)) fail("the secret {} names no file, and {} is not set", id, variable);
-    return {id, file.empty() ? own.get(variable) : read_file(file)};
+    std::string variable = fields["env"].empty() && fields["type"] == "env" ? source : fields["env"];
+    // As in BuildKit, the id alone names a variable if that is set, and else a file.
+    if (variable.empty() && source.empty() && (own.is_set(id) || fields["type"] == "env")) variable = id;
+    if (variable.empty()) return {id, read_file(source.empty() ? id : source)};
+    if (!own.is_set(variable)) fail("the secret {} names the variable {}, which is not set", id, variable);
+    return {id, own.get(variable)};
 }
 
 }  // namespace
