@@ -30,9 +30,11 @@ void describe_overwrite(const Container& container, const Program& program, cons
 
 Violation deleted_file(const Container& container, const std::vector<Fault>& faults) {
     const Distribution& wheel = *faults.front().packages.front();
-    Violation violation = violation_for(
-        container, faults,
-        fmt::format("cannot load {}, which is gone from {}", code_listing(libraries_of(faults)), wheel.title()), true);
+    Violation violation =
+        violation_for(container, faults,
+                      fmt::format("cannot load {}, which {} gone from {}", code_listing(libraries_of(faults)),
+                                  libraries_of(faults).size() > 1 ? "are" : "is", wheel.title()),
+                      true);
     for (const Removal& removal : container.tree.removals()) {
         if (base_name(removal.path) == violation.library && is_within(removal.path, wheel.root)) {
             violation.layer = removal.removed_in;
