@@ -144,17 +144,22 @@ def test_a_repository_of_this_machine_is_not_read(index):
     assert "line 4: nothing can be judged" in preview(dockerfile, status=2)
 
 
-def conda_channel(url):
+def conda_channel(url, more=None):
     """A Python, and a package whose extension lacks a library. Returns their records by URL."""
     site = f"lib/{PYTHON}/site-packages"
     packages = {
-        ("python", f"3.{MINOR}.0"): {"bin/python": elf(main="return 0;"), f"lib/{PYTHON}/os.py": b"x = 1\n"},
+        ("python", f"3.{MINOR}.0"): {
+            f"bin/{PYTHON}": elf(main="return 0;"),
+            "bin/python": PYTHON,
+            f"lib/{PYTHON}/os.py": b"x = 1\n",
+        },
         ("pip", "25"): {f"{site}/pip/__init__.py": b""},
         ("fast", "1"): {
             f"{site}/fast/__init__.py": b"from . import _C\n",
             f"{site}/fast/{MODULE}": elf(needs=["libnuma.so.1"]),
         },
     }
+    packages |= more or {}
     records = {}
     write({"served/noarch/repodata.json": "{}", "served/linux-64/repodata.json": ""})
     for (name, version), files in packages.items():
@@ -164,6 +169,8 @@ def conda_channel(url):
         with tarfile.open(path, "w:bz2") as archive:
             for member, content in ({"info/index.json": json.dumps(record).encode()} | files).items():
                 info = tarfile.TarInfo(member)
+                if isinstance(content, str):
+                    info.type, info.linkname, content = tarfile.SYMTYPE, content, b""
                 info.size, info.mode = len(content), 0o755
                 archive.addfile(info, io.BytesIO(content))
         records[path.name] = record | {"sha256": sha256(path.read_bytes()), "size": path.stat().st_size}
@@ -188,6 +195,20 @@ def test_a_conda_lock_is_installed_as_it_is_and_its_hashes_are_checked(index, fi
     write({"pixi.lock": json.dumps({"version": 6, "environments": environments, "packages": packages})})
     dockerfile = CONDA + "RUN pixi install --locked\nENV PATH=/app/.pixi/envs/default/bin" + starts("fast")
     assert verdicts(preview(dockerfile)) == MISSING
+
+
+def test_conda_links_its_packages_anew_for_another_python(index, files_url):
+    index.wheel("stays", "1")
+    later = {"bin/python3.99": elf(main="return 0;"), "bin/python": "python3.99", "lib/python3.99/os.py": b"x = 1\n"}
+    more = {("python", "3.99.0"): later, ("anywhere", "1"): {"site-packages/anywhere.py": b"x = 1\n"}}
+    urls = list(conda_channel(files_url, more))
+    write({"first.txt": "\n".join(["@EXPLICIT", *urls[:2], urls[4]]), "later.txt": f"@EXPLICIT\n{urls[3]}"})
+    dockerfile = (
+        CONDA + "RUN micromamba create -y -n app -f first.txt\nENV PATH=/conda/envs/app/bin:$PATH\n"
+        "RUN python -m pip install stays && micromamba install -y -n app -f later.txt"
+    )
+    assert verdicts(preview(dockerfile + starts("anywhere"))) == []
+    assert verdicts(preview(dockerfile + starts("stays"))) == [("error", "missing-module")]
 
 
 def test_conda_specifications_are_solved_by_micromamba(index, files_url, monkeypatch):

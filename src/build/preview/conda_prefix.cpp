@@ -1,5 +1,7 @@
 #include "preview/conda_prefix.hpp"
 
+#include <ranges>
+
 #include "preview/install_line.hpp"
 #include "support/path.hpp"
 
@@ -93,10 +95,36 @@ std::string CondaPrefix::site() const {
 void CondaPrefix::unpack_all(PackageFiles files) {
     step_.files.make_directory(path_ + "/conda-meta", call_.access(0755));
     if (!step_.files.tree.exists(path_ + "/conda-meta/history")) step_.files.write(path_ + "/conda-meta/history", "");
-    for (PackageFile& file : files) remove(file.name = index_of(file)["name"].text());
-    // Python's release decides where the packages for any release go.
+    for (PackageFile& file : files) file.name = index_of(file)["name"].text();
+    // Python's release decides where the packages for any release lie, so it goes last and comes first.
     std::ranges::stable_partition(files, [](const PackageFile& file) { return file.name == "python"; });
-    for (const PackageFile& file : files) unpack(file);
+    const std::string old_site = site();
+    for (const PackageFile& file : files | std::views::reverse) remove(file.name);
+    for (const PackageFile& file : files) {
+        unpack(file);
+        if (file.name == "python" && site() != old_site) relink_from(old_site);
+    }
+}
+
+void CondaPrefix::relink_from(const std::string& old_site) {
+    Strings paths;
+    for (const std::string& record : step_.files.tree.glob(path_ + "/conda-meta/*.json")) {
+        const FileOrigin* origin = step_.files.origin_of(record);
+        append(paths, origin ? origin->installed_paths : Strings{old_site});
+    }
+    if (contains(paths, old_site)) {
+        paths = {old_site};
+        step_.note("which packages stay behind in " + old_site + "; none was taken to", Unknown::Effect::none);
+    }
+    std::erase_if(paths, [&](const std::string& path) { return !is_within(path, old_site); });
+    const std::string new_site = site();
+    std::vector<LayerEntry> entries;
+    for (const std::string& path : paths) {
+        const Node* node = step_.files.tree.entry(path);
+        if (node) StageFiles::list(*node, new_site + path.substr(old_site.size()), entries);
+    }
+    step_.files.remove(paths);
+    step_.files.add(std::move(entries));
 }
 
 void CondaPrefix::unpack(const PackageFile& file) {

@@ -22,6 +22,8 @@ public:
 
 private:
     void unpack_all(PackageFiles files);
+    /// After a change of Python, conda links its other packages anew. What pip installed stays behind.
+    void relink_from(const std::string& old_site);
     void unpack(const PackageFile& file);
     std::string site() const;
     StepCall pip_call(const std::string& directory) const;
