@@ -77,6 +77,7 @@ bool is_idle(const Strings& arguments) {
         "ssh-keygen ssh-keyscan stat sync tail tr uname uniq update-ca-* update-locale wc whereis which whoami yes");
     const std::string name = base_name(arguments.front());
     const std::string line = join(arguments, " ");
+    if (matches("dpkg-reconfigure* dash", line)) return false;
     if (matches_any(programs, name)) return name != "env" || arguments.size() == 1;
     if (arguments.size() == 2 && is_one_of(arguments[1], {"--version", "-V", "--help"})) return true;
     if (name == "find") return !has(line, " -delete") && !has(line, " -exec");

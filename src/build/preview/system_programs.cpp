@@ -60,6 +60,30 @@ void join_groups(BuildStep& step, const std::string& user, const Strings& names)
     step.files.write_kept("/etc/group", groups);
 }
 
+void note_accounts(BuildStep& step, const StepCall& call) {
+    Strings paths{"/etc/passwd", "/etc/group"};
+    const CommandWords line(call.arguments, "-d --home");
+    if (line.has("-m --move-home")) paths.push_back(call.path(line.last("-d --home", "/home")));
+    step.note(fmt::format("what `{}` does", call.name), Unknown::Effect::changes, std::move(paths));
+    if (call.name == "usermod") step.note_modes("", {"/home"});
+}
+
+/// `useradd` and `groupadd` refuse a name or a number that is taken.
+void require_new(const BuildStep& step, const StepCall& call, const CommandWords& line) {
+    const bool is_user = call.name == "useradd";
+    const std::string database = is_user ? "/etc/passwd" : "/etc/group";
+    if (!call.name.ends_with("add") || step.may_supply(database) || (!is_user && line.has("-f --force"))) return;
+    const std::string number = line.last(is_user ? "-u --uid" : "-g --gid");
+    for (const std::string_view record : lines(step.files.tree.text(database))) {
+        const std::string_view name = before(record, ":");
+        if (name == line.operands.front()) fail("{}: {} has {} already", call.name, database, name);
+        // Which of the last numbers below 1000 a system account got is a guess.
+        if (before(after(record, ":"), ":") == number && !matches("9??", number) && !line.has("-o --non-unique")) {
+            fail("{}: the number {} belongs to {}", call.name, number, name);
+        }
+    }
+}
+
 void add_user(BuildStep& step, const StepCall& call) {
     const CommandWords line(call.arguments,
                             "-u --uid -g --gid -G --groups -d -h --home --home-dir -s --shell -c --comment "
@@ -67,17 +91,20 @@ void add_user(BuildStep& step, const StepCall& call) {
     if (line.operands.empty()) give_up("what `{}` does", call.name);
     const std::string& name = line.operands.front();
     if (call.name == "usermod" && !line.other_than("-a --append -G --groups -s --shell").empty()) {
-        give_up("what `usermod` does");
+        return note_accounts(step, call);
     }
     if (call.name == "usermod" || line.operands.size() > 1) {
         return join_groups(step, name, words(line.last("-G --groups", line.operands.back()), ","));
     }
+    require_new(step, call, line);
     const bool is_system = line.has("-r -S --system");
     const std::string users(step.files.tree.text("/etc/passwd"));
     const std::uint64_t user = parse_number(line.last("-u --uid")).value_or(free_number(users, is_system));
     const std::string primary = line.last(call.name == "useradd" ? "-g --gid" : "--gid --ingroup -G", name);
-    const std::uint64_t group =
-        parse_number(primary) ? *parse_number(primary) : add_group(step, primary, user, is_system);
+    const bool has_no_group = line.has("-N --no-user-group") && primary == name;
+    const std::uint64_t group = parse_number(primary)
+                                    ? *parse_number(primary)
+                                    : add_group(step, has_no_group ? "users" : primary, user, is_system);
     const std::string home = line.last("-d -h --home --home-dir", "/home/" + name);
     step.files.write_kept("/etc/passwd",
                           users + reduce_users(fmt::format("{}:x:{}:{}::{}:/bin/sh\n", name, user, group, home)));
@@ -131,11 +158,17 @@ bool run_system_program(BuildStep& step, const StepCall& call) {
         if (!line.has("-p")) run_ldconfig(step, directories);
     } else if (is_one_of(call.name, {"update-alternatives", "alternatives"})) {
         update_alternatives(step, call.arguments);
+    } else if (call.name == "dpkg-reconfigure") {
+        // Dockerfiles reconfigure dash only to put bash in its place.
+        step.files.link("/bin/sh", "bash");
+    } else if (is_one_of(call.name, {"userdel", "deluser", "groupdel", "delgroup", "groupmod", "gpasswd", "chsh"})) {
+        note_accounts(step, call);
     } else if (is_one_of(call.name, {"useradd", "adduser", "usermod"})) {
         add_user(step, call);
     } else if (is_one_of(call.name, {"groupadd", "addgroup"})) {
         const CommandWords line(call.arguments, "-g --gid");
         if (line.operands.size() != 1) give_up("what `{}` does", call.name);
+        require_new(step, call, line);
         add_group(step, line.operands.front(), parse_number(line.last("-g --gid")), line.has("-r -S --system"));
     } else {
         return false;
