@@ -36,7 +36,7 @@ BUILT = "WORKDIR /src\nRUN cmake --build .\n"
         ("RUN curl -o $(mktemp -d)/a https://files.invalid/a", MISSING),
         ("RUN curl https://sh.rustup.rs | sh -s -- -y && . ~/.cargo/env", MISSING),
         ("RUN curl https://files.invalid/setup | sh", LOWERED),
-        ("WORKDIR /src\nRUN python setup.py build_ext --inplace", MISSING),
+        ("WORKDIR /src\nRUN touch setup.py && python setup.py build_ext --inplace", MISSING),
         ("RUN dnf config-manager --enable crb && yum-config-manager --add-repo x", MISSING),
         ("RUN dnf install -y $(hostname)", LOWERED),
         ("RUN wget https://files.invalid/a && if command -v fetch-it; then fetch-it; fi", MISSING),

@@ -16,6 +16,17 @@ namespace imgcheck {
 namespace {
 
 constexpr const char* dpkg_status = "/var/lib/dpkg/status";
+constexpr const char* apt_lists = "/var/lib/apt/lists";
+
+bool has_empty_lists(const FileTree& tree) {
+    return tree.is_directory(apt_lists) && tree.glob(join_path(apt_lists, "*_Packages*")).empty();
+}
+
+/// A cache that is mounted there may hold those of an earlier build.
+bool lacks_lists(const BuildStep& step) {
+    const auto holds_them = [](const std::string& cache) { return is_within(apt_lists, cache); };
+    return has_empty_lists(step.files.tree) && !step.may_have_more() && std::ranges::none_of(step.caches, holds_them);
+}
 
 std::map<std::string, std::string> installed_debs(const FileTree& tree) {
     std::map<std::string, std::string> versions;
@@ -134,6 +145,9 @@ void install_debs(BuildStep& step, const StepCall& call, const CommandWords& lin
             .spared_libraries = libraries_spared_by(answer.missing);
         for (const std::string& name : answer.missing) add_known_libraries(step, std::string(before(name, "=")));
     }
+    if (!answer.files.empty() && lacks_lists(step)) {
+        fail("apt has no lists of packages: run `apt-get update` first");
+    }
     for (const PackageFile& file : answer.files) {
         unpack_deb(step, file);
         request.installed[file.name] = file.version;
@@ -155,6 +169,10 @@ void remove_debs(BuildStep& step, const Strings& patterns) {
 
 }  // namespace
 
+void add_apt_lists(BuildStep& step) {
+    if (has_empty_lists(step.files.tree)) step.files.write(join_path(apt_lists, "all_Packages"), "");
+}
+
 bool run_package_manager(BuildStep& step, const StepCall& call) {
     if (const CommandWords line(call.arguments, ""); call.name == "dpkg" && line.has("-i --install")) {
         for (const std::string& file : line.operands) install_deb_file(step, call.path(file), false);
@@ -166,6 +184,12 @@ bool run_package_manager(BuildStep& step, const StepCall& call) {
     append(whole, call.arguments);
     const CommandWords line = system_manager_words(whole);
     const std::string verb = line.operands.empty() ? "" : line.operands.front();
+    if (is_apt && is_one_of(verb, {"update", "install"}) && call.user.is_known && call.user.user != 0 &&
+        !line.has("-o --option -c --config-file -s --simulate --print-uris") &&
+        !call.environment.is_set("APT_CONFIG")) {
+        fail("`{} {}` needs root, and the step runs as {}", call.name, verb, call.user.name);
+    }
+    if (is_apt && (verb == "update" || line.has("-U --update"))) add_apt_lists(step);
     if (is_one_of(verb, {"clean", "autoclean", "makecache", "list", "distclean"}) || (is_apt && verb == "update")) {
         return true;
     }

@@ -164,6 +164,7 @@ std::string Assembler::mount(const Place& place, const std::string& description,
     if (target.empty() || fields["type"] == "ssh") return {};
     target = absolute_path(process, target);
     place.step.files.remove({target});
+    if (fields["type"] == "cache") place.step.caches.push_back(target);
     if (fields["type"] != "bind") {
         place.step.files.make_directory(target, {0777, process.user.user, process.user.groups.front()});
         return target;

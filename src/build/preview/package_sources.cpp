@@ -54,6 +54,7 @@ bool run_source_editor(BuildStep& step, const StepCall& call) {
         std::string text = step.files.read(path).value_or("");
         for (const std::string& source : sources_named(step, join(line.operands, " "))) text += source + "\n";
         step.files.write(path, text);
+        add_apt_lists(step);
     } catch (const Unknowable& error) {
         step.note(error.what(), Unknown::Effect::changes, {is_apts ? "/etc/apt" : "/etc/yum.repos.d"});
     }

@@ -103,12 +103,6 @@ std::string StepCall::place(const std::string& word) const {
     return is_known(folder) && !folder.empty() ? path(folder) : "/";
 }
 
-void require_program(const BuildStep& step, const StepCall& call) {
-    const auto may_hold_it = [&](const std::string& folder) { return step.may_supply(join_path(folder, call.name)); };
-    if (!call.program.empty() || std::ranges::any_of(call.environment.entries("PATH"), may_hold_it)) return;
-    fail("`{}` is not installed, or not on PATH", call.name);
-}
-
 void add_stand_in_program(BuildStep& step, const std::string& path) {
     if (step.files.tree.exists(path)) return;
     const ElfFacts elf{.machine = machine_of_architecture(step.architecture), .type = ET_EXEC};

@@ -42,6 +42,8 @@ struct BuildStep {
     std::uint64_t size = 0;
     /// Of the call that is being followed.
     CallResult result;
+    /// Where it mounts caches.
+    Strings caches;
 
     /// Something that it does and that the preview cannot follow. An empty `what` is not listed.
     Unknown& note(std::string what, Unknown::Effect effect = Unknown::Effect::changes, Strings paths = {"/"});
@@ -78,6 +80,8 @@ struct StepCall {
     Identity user;
     /// Nothing if it is not known.
     std::optional<std::string> input;
+    /// Its path, if the step names it by one.
+    std::string named_path;
 
     std::string path(const std::string& word) const;
     /// For a word that may have marks: its path, or else the nearest folder that surely holds it.
@@ -108,6 +112,12 @@ bool run_known_installer(BuildStep& step, const StepCall& call);
 bool install_tools(BuildStep& step, const StepCall& call, const Strings& arguments);
 /// Fails as a shell would if the program is not there, and nothing unknown can have brought it.
 void require_program(const BuildStep& step, const StepCall& call);
+/// Whether it is a common tool that no package's script makes, and surely not there.
+bool lacks_tool(const BuildStep& step, const StepCall& call);
+/// Fails for such a tool, and for a script that is surely not there.
+void require_runnable(const BuildStep& step, const StepCall& call);
+/// Fails for a script of the build context that nobody may execute.
+void require_execute_bit(const BuildStep& step, const StepCall& call);
 /// A program that has a model, and whose own files are not read.
 void add_stand_in_program(BuildStep& step, const std::string& path);
 /// Puts the file at a URL in place, if it is a wheel, a .deb or a well-known installer. False for any other.
@@ -119,6 +129,8 @@ void add_repository(BuildStep& step, const std::string& url, const std::string& 
 std::string conda_prefix_for(const BuildStep& step, const StepCall& call, const std::string& name);
 /// As lines of the form `deb URL SUITE COMPONENT...`.
 Strings apt_sources(const StageFiles& files);
+/// Stands in for what `apt-get update` fetches.
+void add_apt_lists(BuildStep& step);
 /// Such as "jammy", or nothing if the image does not say.
 std::string release_codename(const BuildStep& step);
 /// Patterns for NVIDIA's libraries, unless one of these packages is named for them. No other package holds them, and

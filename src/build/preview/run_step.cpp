@@ -12,6 +12,10 @@
 namespace imgcheck {
 namespace {
 
+[[noreturn]] void fail_for_dash(const std::string& feature) {
+    fail("the shell is dash, which does not know {}: choose bash with SHELL, or with a script's `#!` line", feature);
+}
+
 CallOutcome unknown_outcome() { return outcome_with(std::nullopt, unknown_text); }
 
 /// What a program did to the files.
@@ -54,8 +58,11 @@ public:
     explicit StepShell(BuildStep& step) : ShellContext(step.files.tree), step_(step) { steering = {"PATH"}; }
 
     void follow(const std::string& script, const Process& process, const Strings& shell) {
-        const ShellSettings settings{.is_dash = is_dash(tree.which(shell.front(), {"/bin", "/usr/bin"}))};
-        const ExitStatus status = run_script(script, process, parse_shell_call(shell), settings).status;
+        const std::string program = tree.which(shell.front(), {"/bin", "/usr/bin"});
+        const ExitStatus status = run_script(script, process, program, parse_shell_call(shell), {}).status;
+        for (const auto& [event, feature] : bash_features_) {
+            if (status.causes.vital.contains(event)) fail_for_dash(feature);
+        }
         if (!status.is_expected && status.code.value_or(0) != 0) {
             if (!failure_.empty()) throw Error(failure_);
             step_.note("the rest of the step, which seems to fail");
@@ -76,7 +83,8 @@ public:
     }
 
     CallOutcome run_program(ProgramCall raw) override {
-        unwrap(raw);
+        // Without `sudo`, its own absence is the failure.
+        if (!lacks_tool(step_, known_call(raw))) unwrap(raw);
         // In a script of the base, only a checksum may be kept of a program's name.
         if (std::string& name = raw.arguments.front(); !is_spelled_out(name) && !has(name, "/")) {
             const std::string path = search_path(name, raw.process, false);
@@ -95,6 +103,10 @@ public:
             if (call.name == "source") {
                 fail("the step's shell is dash, which has no `source`: write `.`, or choose bash with SHELL");
             }
+            if (is_one_of(call.name, {"pushd", "popd", "declare", "shopt"}) && is_dash("/bin/sh")) {
+                fail_for_dash("`" + call.name + "`");
+            }
+            require_runnable(step_, call);
             if (!is_known(call.name) || !is_known(call.directory)) give_up("a command whose words the step computes");
             if (std::optional<CallOutcome> outcome = run_model(call, raw)) return *outcome;
             if (!note_program(step_, call) && !follow_kept_script(call, raw.process)) {
@@ -113,6 +125,13 @@ public:
             return outcome_with(1, "");
         }
         return unknown_outcome();
+    }
+
+    Trace add_fault(const ScriptFault& fault, const Process& /*process*/) override {
+        if (fault.kind != ScriptFault::Kind::bash_only) return {};
+        const int event = -1 - static_cast<int>(bash_features_.size());
+        bash_features_[event] = fault.subject;
+        return {{event}, {event}};
     }
 
     bool may_differ(const std::string& path) const override {
@@ -223,8 +242,8 @@ private:
     std::optional<CallOutcome> run_script_file(const std::string& text, const StepCall& call, const Process& process) {
         const Strings line = words(text.starts_with("#!") ? before(text, "\n") : "", " \t/");
         if (std::ranges::none_of(line, is_shell_name)) return std::nullopt;
-        return run_script(text, process, parse_shell_call({"sh", line.back()}),
-                          {call.program, call.arguments, "", contains(line, "sh") && is_dash("/bin/sh")});
+        return run_script(text, process, contains(line, "sh") ? "/bin/sh" : "", parse_shell_call({"sh", line.back()}),
+                          {call.program, call.arguments});
     }
 
     /// `conda activate NAME`, `source activate NAME`, and the script that defines the former.
@@ -252,8 +271,10 @@ private:
         return true;
     }
 
-    CallOutcome run_script(const std::string& script, const Process& process, const ShellCall& given,
-                           const ShellSettings& settings) {
+    CallOutcome run_script(const std::string& script, const Process& process, const std::string& program,
+                           const ShellCall& given, ShellSettings settings) {
+        settings.is_dash = is_dash(program);
+        settings.has_pipefail = !lacks_pipefail(tree, program);
         const ShellDepth level(*this);
         Shell shell(*this, process, settings);
         const bool is_interactive = has(given.flags, "i");
@@ -263,7 +284,7 @@ private:
         }
         if (has(given.flags, "e") || contains(given.options, "errexit")) shell.set_options({"-e"});
         spend(script.size());
-        shell.run(parse_step(script));
+        shell.source(parse_step(script), {});
         return shell.finish();
     }
 
@@ -284,6 +305,7 @@ private:
                       {},
                       without_guess(raw.process.directory),
                       raw.process.user};
+        if (has(first, "/")) call.named_path = call.program;
         if (!tree.exists(call.program) && (call.program.empty() || !step_.may_supply(call.program)))
             call.program.clear();
         for (std::string& word : call.arguments) word = without_guess(word);
@@ -300,6 +322,7 @@ private:
     /// A shell with its text, or a script of the context.
     std::optional<CallOutcome> run_as_script(const StepCall& call, const Process& process) {
         if (!is_shell_name(call.name)) {
+            require_execute_bit(step_, call);
             const bool is_script = tree.text(call.program).starts_with("#!");
             return run_script_file(is_script ? step_.files.read(call.program).value_or("") : "", call, process);
         }
@@ -312,14 +335,16 @@ private:
         if (has_operand) text = has_text ? given.operands.front() : step_.files.read(call.path(given.operands.front()));
         if (!text) return std::nullopt;
         const std::size_t own_words = (has_operand ? 1 : 0) + (has_text ? 1 : 0);
-        return run_script(*text, process, given,
-                          {has_operand && !has_text ? given.operands.front() : call.name,
-                           words_after(given.operands, own_words), "", is_dash(call.program)});
+        return run_script(
+            *text, process, call.program, given,
+            {has_operand && !has_text ? given.operands.front() : call.name, words_after(given.operands, own_words)});
     }
 
     BuildStep& step_;
     /// The shell's trace tells which of them happen on every way.
     std::vector<FileChange> changes_;
+    /// What dash was given of bash's language, by events below 0.
+    std::map<int, std::string> bash_features_;
     /// Why the first program failed.
     std::string failure_;
 };

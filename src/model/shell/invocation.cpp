@@ -24,6 +24,11 @@ ShellCall parse_shell_call(const Strings& command) {
     return call;
 }
 
+bool lacks_pipefail(const FileTree& tree, const std::string& shell) {
+    const ElfFacts* elf = tree.find(shell).elf();
+    return base_name(tree.real_path(shell)) == "dash" && elf && !contains(elf->named_modules, pipefail_mark);
+}
+
 Strings startup_files(const FileTree& tree, const Process& process, const ShellCall& call, bool is_bash,
                       bool is_interactive) {
     if (!call.reads_startup_files) return {};

@@ -15,6 +15,9 @@ struct ShellCall {
 
 ShellCall parse_shell_call(const Strings& command);
 
+/// Only newer releases of dash have the option, and then its name is in their file.
+bool lacks_pipefail(const FileTree& tree, const std::string& shell);
+
 /// Those that are there, and that the process may read.
 Strings startup_files(const FileTree& tree, const Process& process, const ShellCall& call, bool is_bash,
                       bool is_interactive);

@@ -34,12 +34,11 @@ CallOutcome Launcher::run_shell(const ProgramCall& call, const std::string& path
     const std::span<const std::string> named = std::span(operands).subspan(has_text ? 1 : 0);
     const bool is_bash = base_name(call.arguments.front()) == "bash";
     const bool is_dash = base_name(tree.real_path(path)) == "dash";
-    const ElfFacts* elf = tree.find(path).elf();
     ShellSettings settings{.name = named.empty() ? call.arguments.front() : named.front(),
                            .script = call.script,
                            .is_dash = is_dash,
                            .is_captured = call.is_captured,
-                           .has_pipefail = !is_dash || !elf || contains(elf->named_modules, pipefail_mark),
+                           .has_pipefail = !lacks_pipefail(tree, path),
                            .expands_aliases = !is_bash || is_interactive};
     if (!named.empty()) settings.arguments.assign(named.begin() + 1, named.end());
     Shell shell(*this, call.process, std::move(settings));
