@@ -81,8 +81,9 @@ ProcessResult run_without_sources(Command command, const std::string& overrides_
 std::string installed_pins(const WheelRequest& request) {
     std::string text;
     for (const auto& [name, wheel] : request.installed) {
-        if (consists_of(name + wheel.version, ".+!-") && PythonVersion::parse(wheel.version))
+        if (consists_of(name + wheel.version, ".+!-") && PythonVersion::parse(wheel.version)) {
             text += fmt::format("{}=={}\n", name, wheel.version);
+        }
     }
     return text;
 }

@@ -135,8 +135,9 @@ private:
 
     bool is_satisfied(const Requirement& wanted, bool is_users) const {
         const auto installed = request_.installed.find(wanted.name);
-        if (installed == request_.installed.end() || !wanted.location.empty() || (is_users && request_.upgrades))
+        if (installed == request_.installed.end() || !wanted.location.empty() || (is_users && request_.upgrades)) {
             return false;
+        }
         const std::string& version = installed->second.version;
         const bool is_replaced = defers_to_uv_ && from_uv_->contains(wanted.name) &&
                                  !specifier_accepts("==" + from_uv_->at(wanted.name), version);

@@ -50,8 +50,9 @@ void Assembler::place_entries(const Place& place, std::vector<LayerEntry> entrie
     const std::optional<std::string> owner = flag(place, "--chown");
     const std::optional<Account> account = find_account(place.step.files.tree, owner.value_or("0"));
     const std::optional<std::string> mode = flag(place, "--chmod");
-    if (owner && !account && !entries.empty())
+    if (owner && !account && !entries.empty()) {
         place.step.note_modes("the user that --chown names", {entries.front().path});
+    }
     for (LayerEntry& entry : entries) {
         if (owner && account) {
             entry.access = {entry.access.mode, account->identity.user, account->identity.groups.front()};

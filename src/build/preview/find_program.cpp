@@ -87,8 +87,9 @@ private:
         while (!is_one_of(peek(), {"", ";", "+"})) command.push_back(next());
         next();
         if (command.empty() || !live) return;
-        if (base_name(command.front()) == "rm")
+        if (base_name(command.front()) == "rm") {
             return delete_entry(CommandWords(words_after(command, 1), "").has("-r -R --recursive"));
+        }
         constexpr std::size_t most_commands = 200;
         if (commands.size() == most_commands || contains(words_, "-execdir")) give_up("what `find` runs");
         for (std::string& word : command) word = replace_all(word, "{}", shown_);

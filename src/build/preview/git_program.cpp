@@ -75,8 +75,9 @@ bool run_git(BuildStep& step, const StepCall& call) {
     }
     const std::string url = origin_of_clone(step, directory);
     const std::string fetched = directory + "/.git/FETCH_HEAD";
-    if (verb == "fetch" && !url.empty() && line.operands.size() == 3 && line.operands[1] == "origin")
+    if (verb == "fetch" && !url.empty() && line.operands.size() == 3 && line.operands[1] == "origin") {
         step.files.write(fetched, line.operands.back());
+    }
     if (url.empty()) return is_one_of(verb, {"rev-parse", "describe", "log", "status", "remote"});
     if ((verb == "checkout" || verb == "switch" || (verb == "reset" && line.has("--hard"))) &&
         line.operands.size() == 2) {

@@ -443,8 +443,9 @@ void InstallLine::install(bool is_exact) {
     // A lock lists the dependencies of its source packages too.
     const bool takes_dependencies = request_.follows_dependencies && !has_lock_;
     site_.install(files, takes_dependencies);
-    for (const LockedProject& project : projects_)
+    for (const LockedProject& project : projects_) {
         site_.install_project(project.directory, project.is_editable, takes_dependencies);
+    }
 }
 
 }  // namespace imgcheck

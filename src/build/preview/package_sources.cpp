@@ -48,8 +48,9 @@ bool run_source_editor(BuildStep& step, const StepCall& call) {
     if (!is_apts && call.name != "yum-config-manager" && !contains(call.arguments, "config-manager")) return false;
     const CommandWords line(call.arguments, "");
     try {
-        if (!is_apts || !line.other_than("-y --yes -n --no-update -u --update").empty())
+        if (!is_apts || !line.other_than("-y --yes -n --no-update -u --update").empty()) {
             give_up("what `{}` does", call.name);
+        }
         const std::string path = "/etc/apt/sources.list.d/added.list";
         std::string text = step.files.read(path).value_or("");
         for (const std::string& source : sources_named(step, join(line.operands, " "))) text += source + "\n";

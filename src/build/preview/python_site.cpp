@@ -213,8 +213,9 @@ void PythonSite::install(const PackageFiles& files, bool takes_dependencies) {
         if (!file.name.empty()) uninstall(file.name);
         if (file.facts) unpack(file);
         if (file.facts) note_build(file, takes_dependencies);
-        if (!file.facts)
+        if (!file.facts) {
             sources.emplace_back(trim(file.name.empty() ? file.file_name : file.name + " " + file.version));
+        }
     }
     if (sources.empty()) return;
     step_.note(fmt::format("the files and dependencies of {}", listing(sources, 20)), Unknown::Effect::adds,

@@ -17,8 +17,9 @@ bool only_looks(const std::string& code) {
 
 /// The value of an expression that names a place, such as `sys.prefix` or `os.path.dirname(torch.__file__)`.
 std::optional<std::string> place_named(const std::string& term, const PythonSite& site, const FileTree& tree) {
-    if (matches("'*'", term) && std::ranges::count(term, '\'') == 2 && !has(term, "\\"))
+    if (matches("'*'", term) && std::ranges::count(term, '\'') == 2 && !has(term, "\\")) {
         return std::string(trim(term, "'"));
+    }
     if (term == "sys.prefix") return site.python().prefix;
     if (term == "site.getsitepackages()[0]" ||
         matches_any({"sysconfig.get_path('p???lib')", "sysconfig.get_paths()?'p???lib'?"}, term)) {
@@ -27,7 +28,7 @@ std::optional<std::string> place_named(const std::string& term, const PythonSite
     const bool is_by_file = matches("os.path.dirname(*.__file__)", term);
     const std::string_view module = is_by_file ? before(after(term, "("), ".__file__") : before(term, ".__path__[0]");
     if (!consists_of(module, ".") || (!is_by_file && term != std::string(module) + ".__path__[0]")) return std::nullopt;
-    const std::string folder = site.python().find(tree, replace_all(module, ".", "/"));
+    std::string folder = site.python().find(tree, replace_all(module, ".", "/"));
     // A namespace package has no file.
     if (folder.empty() || (is_by_file && !tree.exists(folder + "/__init__.py"))) return std::nullopt;
     return folder;
@@ -37,8 +38,9 @@ std::optional<std::string> place_named(const std::string& term, const PythonSite
 std::string printed_by_python(BuildStep& step, const StepCall& call) {
     const std::string code = replace_all(call.arguments[1], "\"", "'");
     const std::string_view sum = trim(after(code, "print("), " ;\n");
-    if (!sum.ends_with(')') || !describe_python(step.files.tree, call.program, call.environment))
+    if (!sum.ends_with(')') || !describe_python(step.files.tree, call.program, call.environment)) {
         return std::string(unknown_text);
+    }
     const PythonSite site(step, call, call.program);
     std::string text;
     for (const std::string& term : split(sum.substr(0, sum.size() - 1), "+")) {

@@ -306,8 +306,9 @@ private:
                       without_guess(raw.process.directory),
                       raw.process.user};
         if (has(first, "/")) call.named_path = call.program;
-        if (!tree.exists(call.program) && (call.program.empty() || !step_.may_supply(call.program)))
+        if (!tree.exists(call.program) && (call.program.empty() || !step_.may_supply(call.program))) {
             call.program.clear();
+        }
         for (std::string& word : call.arguments) word = without_guess(word);
         for (const auto& [name, variable] : raw.process.variables) {
             if (!variable.items.empty()) call.environment.set(name, without_guess(variable.items.front()));

@@ -70,8 +70,9 @@ void StageFiles::write(const std::string& path, const std::string& text, Access 
 }
 
 void StageFiles::append(const std::string& path, const std::string& text, Access access) {
-    if (const std::optional<std::string> old = tree.is_file(path) ? read(path) : "")
+    if (const std::optional<std::string> old = tree.is_file(path) ? read(path) : "") {
         return write(path, *old + text, access);
+    }
     write_kept(path, std::string(tree.text(path)) + keep_->reduce(path, text),
                {.script = script_at(path) + "\n" + text});
 }

@@ -47,16 +47,16 @@ std::vector<Load> hinted_loads(const FileTree& tree, const Inventory& inventory,
 }
 
 std::vector<const Component*> components_required_by(const Distribution& package) {
-    std::vector<const Component*> components;
+    std::vector<const Component*> required;
     for (const Requirement& requirement : package.requirements) {
         // NVIDIA's metapackage has an extra for each library.
         const bool is_toolkit = requirement.name == "cuda-toolkit";
         if (!is_toolkit && !requirement.name.starts_with("nvidia-")) continue;
         for (const std::string& name : is_toolkit ? requirement.extras : Strings{requirement.name.substr(7)}) {
-            if (const Component* component = component_of_wheel(name)) add_unique(components, component);
+            if (const Component* component = component_of_wheel(name)) add_unique(required, component);
         }
     }
-    return components;
+    return required;
 }
 
 }  // namespace imgcheck

@@ -46,8 +46,9 @@ CallOutcome Launcher::run_shell(const ProgramCall& call, const std::string& path
     if (is_interactive) shell.assign("PS1", "$ ");
     if (is_interactive) shell.state().options.insert("interactive");
     if (is_dash) shell.state().functions.clear();
-    for (const std::string& file : startup_files(tree, shell.state(), given, is_bash, is_interactive))
+    for (const std::string& file : startup_files(tree, shell.state(), given, is_bash, is_interactive)) {
         shell.source(file);
+    }
     shell.set_options(given.options);
 
     const std::size_t earlier_skips = skips;
