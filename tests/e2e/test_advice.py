@@ -1,4 +1,4 @@
-"""A suggested command uses only installers that the image has, or gets them first."""
+"""A suggested command uses only installers that the image has, or gets them first, and breaks no other package."""
 
 import pytest
 import scenes as s
@@ -55,3 +55,22 @@ def test_debians_own_python_gets_pip_from_apt():
     assert advice(files, "--entrypoint", "/usr/bin/python3.11") == (
         f"{apt('python3-pip')} && {using('/usr/bin/python3.11 -m pip', ' --break-system-packages')}"
     )
+
+
+@pytest.mark.parametrize(
+    ("accepted", "command"),
+    [
+        ("==9.1.0.70", apt("libcudnn8")),
+        (">=9.1,<10", apt("libcudnn8")),
+        (">=8.9", f"{MODULE} install 'nvidia-cudnn-cu12==8.*'"),
+        ("==8.9.2.26", f"{MODULE} install 'nvidia-cudnn-cu12==8.*'"),
+    ],
+)
+def test_a_wheel_that_another_insists_on_is_not_replaced(accepted, command):
+    image = s.extension(s.cudnn(s.torch(), f"{SITE}/nvidia/cudnn/lib", "9.1.0"), needs=["libcudnn.so.8"])
+    s.wheel(image, "nvidia-cudnn-cu12", "9.1.0.70", ["nvidia/cudnn/lib/libcudnn.so.9"])
+    s.wheel(image, "trainer", "1.0", requires=[f"nvidia-cudnn-cu12{accepted}"])
+    image.layers[-1] |= PIP | DEBIAN
+    finding = next(one for one in scan(image.write())["findings"] if "libcudnn.so.8" in one["message"])
+    assert finding["command"] == command
+    assert ("pip:" in finding["help"]) == ("pip" in command)

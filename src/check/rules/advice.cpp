@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "cuda/driver.hpp"
+#include "packages/python_version.hpp"
 #include "packages/suppliers.hpp"
 #include "support/error.hpp"
 #include "support/path.hpp"
@@ -26,6 +27,24 @@ bool draws_on(const Container& container, const Program& program, std::string_vi
     return program.python && std::ranges::any_of(container.inventory.installations(), [&](const Installation& one) {
                return one.source == source && is_within(one.root, program.python->prefix) && one.add_ons.empty();
            });
+}
+
+/// Whether installing `wheel`, such as `name==8.*`, would replace a release that another wheel insists on.
+bool displaces_needed_wheel(const Container& container, const Program& program, const std::string& wheel) {
+    if (!program.python || !has(wheel, "==")) return false;
+    const Strings& sites = program.python->search_path;
+    const Distribution* installed = container.inventory.packages.find(sites, before(wheel, "=="));
+    if (!installed) return false;
+    const std::string wanted(after(wheel, "=="));
+    if (specifier_accepts("==" + wanted, installed->version)) return false;
+    const std::string newest = replace_all(wanted, "*", "999");
+    const auto insists = [&](const Requirement& needed) {
+        return needed.name == installed->name && specifier_accepts(needed.specifier, installed->version) &&
+               !specifier_accepts(needed.specifier, newest);
+    };
+    return std::ranges::any_of(container.inventory.packages.all(), [&](const Distribution& other) {
+        return contains(sites, other.root) && std::ranges::any_of(other.requirements, insists);
+    });
 }
 
 /// The conda environment that holds the program, or nothing.
@@ -248,7 +267,9 @@ void advise_install(const Container& container, const Program& program, const st
     std::ranges::transform(all, all.begin(), with_dnf_names);
     const bool uses_dnf = !has_apt(container) && container.tree.exists("/var/lib/rpm");
     const Strings system = packages_from(all, uses_dnf ? &Suppliers::dnf : &Suppliers::apt);
-    const Strings pip = packages_from(all, &Suppliers::pip);
+    Strings pip = packages_from(all, &Suppliers::pip);
+    const auto displaces = [&](const std::string& wheel) { return displaces_needed_wheel(container, program, wheel); };
+    if (std::ranges::any_of(pip, displaces)) pip.clear();
     const Strings conda = packages_from(all, &Suppliers::conda);
     Strings choices;
     for (const auto& [manager, packages] :
