@@ -84,7 +84,7 @@ public:
 
     CallOutcome run_program(ProgramCall raw) override {
         // Without `sudo`, its own absence is the failure.
-        if (!lacks_tool(step_, known_call(raw))) unwrap(raw);
+        if (base_name(raw.arguments.front()) != "sudo" || !lacks_tool(step_, known_call(raw))) unwrap(raw);
         // In a script of the base, only a checksum may be kept of a program's name.
         if (std::string& name = raw.arguments.front(); !is_spelled_out(name) && !has(name, "/")) {
             const std::string path = search_path(name, raw.process, false);
@@ -103,7 +103,7 @@ public:
             if (call.name == "source") {
                 fail("the step's shell is dash, which has no `source`: write `.`, or choose bash with SHELL");
             }
-            if (is_one_of(call.name, {"pushd", "popd", "declare", "shopt"}) && is_dash("/bin/sh")) {
+            if (is_one_of(call.name, {"pushd", "popd", "declare", "shopt"}) && is_dash_at(tree, "/bin/sh")) {
                 fail_for_dash("`" + call.name + "`");
             }
             require_runnable(step_, call);
@@ -182,8 +182,6 @@ public:
     }
 
 private:
-    bool is_dash(const std::string& shell) const { return base_name(tree.real_path(shell)) == "dash"; }
-
     std::optional<CallOutcome> run_model(const StepCall& call, const ProgramCall& raw) {
         // An installer may do without an unknown password.
         const auto is_usable = [](const std::string& word) { return is_known(word.substr(word.rfind('@') + 1)); };
@@ -273,7 +271,7 @@ private:
 
     CallOutcome run_script(const std::string& script, const Process& process, const std::string& program,
                            const ShellCall& given, ShellSettings settings) {
-        settings.is_dash = is_dash(program);
+        settings.is_dash = is_dash_at(tree, program);
         settings.has_pipefail = !lacks_pipefail(tree, program);
         const ShellDepth level(*this);
         Shell shell(*this, process, settings);

@@ -24,9 +24,11 @@ ShellCall parse_shell_call(const Strings& command) {
     return call;
 }
 
+bool is_dash_at(const FileTree& tree, const std::string& shell) { return base_name(tree.real_path(shell)) == "dash"; }
+
 bool lacks_pipefail(const FileTree& tree, const std::string& shell) {
     const ElfFacts* elf = tree.find(shell).elf();
-    return base_name(tree.real_path(shell)) == "dash" && elf && !contains(elf->named_modules, pipefail_mark);
+    return is_dash_at(tree, shell) && elf && !contains(elf->named_modules, pipefail_mark);
 }
 
 Strings startup_files(const FileTree& tree, const Process& process, const ShellCall& call, bool is_bash,

@@ -15,6 +15,8 @@ struct ShellCall {
 
 ShellCall parse_shell_call(const Strings& command);
 
+bool is_dash_at(const FileTree& tree, const std::string& shell);
+
 /// Only newer releases of dash have the option, and then its name is in their file.
 bool lacks_pipefail(const FileTree& tree, const std::string& shell);
 

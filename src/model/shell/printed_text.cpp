@@ -71,7 +71,7 @@ std::string printed_text(const Strings& command, bool is_dash) {
         const auto format = is_known(rest.front()) ? with_escapes_read(rest.front(), !is_dash) : std::nullopt;
         if (format) text = formatted(*format, rest.subspan(1));
     }
-    return text.value_or(derived_from(join(command, "")));
+    return text ? *text : derived_from(join(command, ""));
 }
 
 }  // namespace imgcheck

@@ -33,7 +33,7 @@ CallOutcome Launcher::run_shell(const ProgramCall& call, const std::string& path
 
     const std::span<const std::string> named = std::span(operands).subspan(has_text ? 1 : 0);
     const bool is_bash = base_name(call.arguments.front()) == "bash";
-    const bool is_dash = base_name(tree.real_path(path)) == "dash";
+    const bool is_dash = is_dash_at(tree, path);
     ShellSettings settings{.name = named.empty() ? call.arguments.front() : named.front(),
                            .script = call.script,
                            .is_dash = is_dash,
