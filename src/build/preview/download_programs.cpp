@@ -112,10 +112,7 @@ bool add_download(BuildStep& step, const std::string& url, const std::string& pa
     // It is fetched only if a step installs it.
     const PackageFile package = PackageFile::at(url);
     if (!matches_any({"*.whl", "*.deb"}, package.file_name) || !is_known(url + path)) return false;
-    step.files.tree.put(path, {.kind = EntryKind::file,
-                               .access = access,
-                               .size = 1,
-                               .body = step.files.with_origin(nullptr, {.package = package})});
+    step.files.put_unread(path, {.package = package}, 1, access);
     return true;
 }
 

@@ -22,9 +22,7 @@ void check_out(BuildStep& step, const StepCall& call, const std::string& url, co
 }
 
 void mark_as_clone(BuildStep& step, const std::string& folder, FileOrigin clone) {
-    step.files.tree.put(
-        folder + "/.git/HEAD",
-        {.kind = EntryKind::file, .access = {0644}, .body = step.files.with_origin(nullptr, std::move(clone))});
+    step.files.put_unread(folder + "/.git/HEAD", std::move(clone), 0);
 }
 
 }  // namespace

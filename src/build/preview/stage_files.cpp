@@ -88,6 +88,12 @@ void StageFiles::write_kept(const std::string& path, std::string kept_text, File
          .body = with_origin(std::make_shared<FileBody>(FileBody{.text = std::move(kept_text)}), std::move(origin))});
 }
 
+void StageFiles::put_unread(const std::string& path, FileOrigin origin, std::uint64_t size, Access access) {
+    tree.put(
+        path,
+        {.kind = EntryKind::file, .access = access, .size = size, .body = with_origin(nullptr, std::move(origin))});
+}
+
 void StageFiles::list(const Node& node, const std::string& path, std::vector<LayerEntry>& entries) {
     entries.push_back(entry_of(node, path));
     for (const auto& [name, child] : node.children) list(*child, join_path(path, name), entries);

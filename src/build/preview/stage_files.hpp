@@ -37,6 +37,8 @@ public:
     void append(const std::string& path, const std::string& text, Access access = {0644});
     /// For a file whose reduced form is all that there is.
     void write_kept(const std::string& path, std::string kept_text, FileOrigin origin = {});
+    /// For a file of which only the origin is known.
+    void put_unread(const std::string& path, FileOrigin origin, std::uint64_t size, Access access = {0644});
     /// `node` and all beneath it, as entries at `path`.
     static void list(const Node& node, const std::string& path, std::vector<LayerEntry>& entries);
 

@@ -42,10 +42,7 @@ std::optional<WheelOrder> wheel_order_of(const StepCall& call) {
 void save_file(BuildStep& step, PackageFile file, const std::string& folder) {
     file.location = join_path(folder, file.file_name);
     file.is_in_image = true;
-    step.files.tree.put(file.location, {.kind = EntryKind::file,
-                                        .access = {0644},
-                                        .size = file.size,
-                                        .body = step.files.with_origin(nullptr, {.package = file})});
+    step.files.put_unread(file.location, {.package = file}, file.size);
 }
 
 void save_built(BuildStep& step, PackageFile file, const std::string& folder, std::string_view ending) {
