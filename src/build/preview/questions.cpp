@@ -1,6 +1,7 @@
 // Calls that change nothing, and what they print.
 #include "preview/python_site.hpp"
 #include "shell/marks.hpp"
+#include "start/users.hpp"
 #include "support/path.hpp"
 
 namespace imgcheck {
@@ -57,9 +58,8 @@ std::optional<CallOutcome> answer_on_accounts(const BuildStep& step, const StepC
     if (!is_getent && (call.name != "id" || line.operands.size() > 1)) return std::nullopt;
     const std::string database = is_getent ? "/etc/" + line.operands[0] : "/etc/passwd";
     const std::string asked = line.operands.empty() ? std::to_string(call.user.user) : line.operands.back();
-    for (const std::string_view record : lines(step.files.tree.text(database))) {
-        const Strings fields = split(record, ":");
-        if (fields.size() < 3 || (fields[0] != asked && fields[1] != asked)) continue;
+    for (const Strings& fields : account_rows(step.files.tree, database)) {
+        if (fields[0] != asked && fields[1] != asked) continue;
         if (line.has("-u")) return prints_lines({fields[line.has("-n") ? 0 : 1]});
         return line.has("-g") && !line.has("-n") ? prints_lines({fields[2]}) : outcome_with(0, unknown_text);
     }

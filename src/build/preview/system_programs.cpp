@@ -74,11 +74,11 @@ void require_new(const BuildStep& step, const StepCall& call, const CommandWords
     const std::string database = is_user ? "/etc/passwd" : "/etc/group";
     if (!call.name.ends_with("add") || step.may_supply(database) || (!is_user && line.has("-f --force"))) return;
     const std::string number = line.last(is_user ? "-u --uid" : "-g --gid");
-    for (const std::string_view record : lines(step.files.tree.text(database))) {
-        const std::string_view name = before(record, ":");
+    for (const Strings& row : account_rows(step.files.tree, database)) {
+        const std::string& name = row[0];
         if (name == line.operands.front()) fail("{}: {} has {} already", call.name, database, name);
         // Which of the last numbers below 1000 a system account got is a guess.
-        if (before(after(record, ":"), ":") == number && !matches("9??", number) && !line.has("-o --non-unique")) {
+        if (row[1] == number && !matches("9??", number) && !line.has("-o --non-unique")) {
             fail("{}: the number {} belongs to {}", call.name, number, name);
         }
     }

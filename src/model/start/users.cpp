@@ -18,11 +18,15 @@ std::uint32_t id_in(std::string_view text) { return static_cast<std::uint32_t>(p
 
 }  // namespace
 
+std::vector<Strings> account_rows(const FileTree& tree, const std::string& database) {
+    return table_rows(tree.text(database), database == "/etc/passwd" ? 4 : 3);
+}
+
 std::optional<Account> find_account(const FileTree& tree, std::string_view user) {
     const std::string_view group = after(user, ":");
     const std::string_view name = before(user, ":").empty() ? "0" : before(user, ":");
-    const std::vector<Strings> users = table_rows(tree.text("/etc/passwd"), 4);
-    const std::vector<Strings> groups = table_rows(tree.text("/etc/group"), 3);
+    const std::vector<Strings> users = account_rows(tree, "/etc/passwd");
+    const std::vector<Strings> groups = account_rows(tree, "/etc/group");
     const Strings* row =
         find_first(users, [&](const Strings& one) { return may_spell(name, one[0]) || one[1] == name; });
     if (!row && !parse_number(name) && name != "root") return std::nullopt;

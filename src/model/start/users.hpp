@@ -21,4 +21,7 @@ std::optional<Account> starting_account(const Image& image, const FileTree& tree
 std::string reduce_users(std::string_view bytes);
 std::string reduce_groups(std::string_view bytes);
 
+/// The rows of "/etc/passwd" or "/etc/group", as they are kept. Each starts with a name and its number.
+std::vector<Strings> account_rows(const FileTree& tree, const std::string& database);
+
 }  // namespace imgcheck
