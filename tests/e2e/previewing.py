@@ -31,12 +31,15 @@ def python_image():
     return image
 
 
-@functools.cache
-def base(sources=""):
+def small_python_image():
     """The same, with only so much of the library as the tests import."""
     image = Image().program(f"/usr/bin/{PYTHON}").link("/usr/bin/python3", PYTHON).set(PATH="/usr/bin")
-    image.program("/usr/bin/uv")
-    return image.add(f"/usr/lib/{PYTHON}/os.py", "x = 1\n").add("/etc/apt/sources.list", sources).write()
+    return image.add(f"/usr/lib/{PYTHON}/os.py", "x = 1\n")
+
+
+@functools.cache
+def base(sources=""):
+    return small_python_image().program("/usr/bin/uv").add("/etc/apt/sources.list", sources).write()
 
 
 def write(files):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from kit import Image, elf, run, verdicts
+from kit import elf, run, verdicts
 from previewing import (
     LOWERED,
     MISSING,
@@ -13,6 +13,7 @@ from previewing import (
     native,
     preview,
     setup_script,
+    small_python_image,
     starts,
     versions,
     write,
@@ -55,9 +56,8 @@ def test_only_a_step_that_can_bring_cublas_lowers_its_absence(index, step, found
 
 
 def image_with(files):
-    image = Image().program(f"/usr/bin/{PYTHON}").link("/usr/bin/python3", PYTHON).set(PATH="/usr/bin")
-    image.program("/usr/bin/chmod")
-    for path, text in ({f"/usr/lib/{PYTHON}/os.py": "x = 1\n"} | files).items():
+    image = small_python_image().program("/usr/bin/chmod")
+    for path, text in files.items():
         image.add(path, text)
     return image.write()
 
