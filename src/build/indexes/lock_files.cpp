@@ -169,7 +169,6 @@ private:
     Locked locked_;
 };
 
-/// A lock may hold several releases of one project, each for another platform or source.
 /// A lock may hold several releases, for other Pythons, extras or sources. Later ones are newer.
 const Json* poetry_package_for(const Json& lock, const Requirement& wanted, const WheelPlatform& platform) {
     const Json* found = nullptr;

@@ -39,7 +39,6 @@ Strings apt_sources(const StageFiles& files) {
 
 std::string release_codename(const BuildStep& step) {
     const std::string_view line = before(after(step.files.tree.text("/etc/os-release"), "VERSION_CODENAME="), "\n");
-
     return std::string(trim(line, "\"'"));
 }
 
